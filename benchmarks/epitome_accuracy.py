@@ -17,8 +17,8 @@ import pandas as pd
 from epicast import epitome
 from epicast.epitome.evaluation import candidate_scores, metrics_table
 from epicast.epitome.metrics import auprc, calibration_error
-from epicast.epitome.panel import ACCESSIBILITY
-from epicast.epitome.peaks import marked_bins
+from epicast.epitome.panel.peaks import marked_bins
+from epicast.epitome.panel.view import ACCESSIBILITY
 from epicast.epitome.predictor import create_predictor
 from epicast.epitome.query import panel_query
 

@@ -10,11 +10,11 @@ import pandas as pd
 import pyBigWig
 
 from epicast import epitome
-from epicast.epitome.panel import ACCESSIBILITY
-from epicast.epitome.peaks import BIN_SIZE, marked_bins
+from epicast.epitome.panel.peaks import BIN_SIZE, marked_bins
+from epicast.epitome.panel.view import ACCESSIBILITY
 from epicast.genome.bigwig_writer import bigwig_writer
 from epicast.genome.chromosomes import Genome
-from epicast.sheet import Experiment
+from epicast.io.sheets import Experiment
 from epicast.simulation.peaks import Tissue
 
 AUTOSOMES = [f"chr{number}" for number in range(1, 23)]

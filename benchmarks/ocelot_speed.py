@@ -8,12 +8,12 @@ import pyBigWig
 
 from epicast import ocelot
 from epicast.genome.bigwig_writer import bigwig_writer
+from epicast.genome.bins import BIN_SIZE, Span
 from epicast.genome.chromosomes import Genome
-from epicast.ocelot.bins import BIN_SIZE, Span
+from epicast.io.sheets import read_sheet
 from epicast.ocelot.inputs import Inputs
-from epicast.ocelot.paper_features import FLANK, partition
-from epicast.ocelot.paper_trees import fit_boosters
-from epicast.sheet import read_sheet
+from epicast.ocelot.paper.features import FLANK, partition
+from epicast.ocelot.paper.trees import fit_boosters
 
 MARKS = ("H3K27me3", "H3K36me3", "H3K4me1", "H3K4me3", "H3K9me3")
 # The track that the benchmarks impute. Its file is written, but the sheet leaves it out.

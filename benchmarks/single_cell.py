@@ -16,7 +16,7 @@ from epicast import epitome
 from epicast.epitome.evaluation import candidate_scores
 from epicast.epitome.metrics import auprc
 from epicast.epitome.predictor import create_predictor
-from epicast.sheet import read_sheet
+from epicast.io.sheets import read_sheet
 from epicast.simulation.single_cell import simulate_cells
 
 DATA = Path(os.environ.get("EPICAST_DATA", Path(__file__).parents[2] / "shared" / "data"))

@@ -6,8 +6,8 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from epicast import epitome
-from epicast.epitome.panel import ACCESSIBILITY
-from epicast.epitome.peaks import BIN_SIZE
+from epicast.epitome.panel.peaks import BIN_SIZE
+from epicast.epitome.panel.view import ACCESSIBILITY
 from epicast.epitome.predictor import create_predictor
 from epicast.epitome.query import panel_query
 

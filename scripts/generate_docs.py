@@ -9,7 +9,7 @@ from textwrap import indent
 import click
 
 from epicast.cli.main import epicast
-from epicast.info import describe, pretrained_models
+from epicast.reporting.info import describe, pretrained_models
 
 DOCS = Path(__file__).resolve().parent.parent / "docs"
 PUBLIC_MODULES = ("epicast.epitome", "epicast.ocelot", "epicast.chain")

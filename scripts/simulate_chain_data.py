@@ -15,8 +15,8 @@ import numpy as np
 
 from epicast import epitome
 from epicast.chain.combining import peak_labels
-from epicast.genome.bed import read_intervals
-from epicast.outputs import write_table
+from epicast.genome.intervals import read_intervals
+from epicast.io.outputs import write_table
 from epicast.simulation.peaks import GENOME
 
 PEAKS, CHAIN = (Path(__file__).resolve().parent.parent / "test-data" / name for name in ("peaks", "chain"))

@@ -47,7 +47,7 @@ def cli():
 @pytest.fixture
 def server(monkeypatch):
     """A `loopback.Server`, with no waiting between a download's attempts."""
-    monkeypatch.setattr("epicast.downloads.FIRST_WAIT_SECONDS", 0)
+    monkeypatch.setattr("epicast.catalogue.downloads.FIRST_WAIT_SECONDS", 0)
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     with serving() as running:
         yield running

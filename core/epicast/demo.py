@@ -7,12 +7,12 @@ import pandas as pd
 from epicast import epitome, ocelot
 from epicast.epitome.evaluation import candidate_scores, metrics_table
 from epicast.epitome.predictor import create_predictor
-from epicast.outputs import atomic_folder, write_table
-from epicast.report import Report
-from epicast.sheet import Experiment
+from epicast.io.outputs import atomic_folder, write_table
+from epicast.io.sheets import Experiment
+from epicast.io.text import StrPath
+from epicast.reporting.report import Report
 from epicast.simulation.peaks import TARGETS, write_peak_files
 from epicast.simulation.signal import simulate_signal
-from epicast.text import StrPath
 
 _IMPUTED_MARK, _KNOWN_MARKS = "H3K4me1", ("H3K4me3", "H3K27me3", "H3K36me3")
 

@@ -15,7 +15,7 @@ from threadpoolctl import threadpool_limits
 from tqdm import tqdm
 
 from epicast.errors import EpicastError
-from epicast.notes import collect_notes
+from epicast.reporting.notes import collect_notes
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")

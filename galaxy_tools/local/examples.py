@@ -6,7 +6,7 @@ from pathlib import Path
 
 from epicast import epitome, ocelot
 from epicast.genome.chromosomes import read_genome
-from epicast.info import pretrained_models
+from epicast.reporting.info import pretrained_models
 
 ROOT = Path(__file__).parent.parent.parent
 SIMULATED = ROOT / "test-data"

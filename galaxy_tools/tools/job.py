@@ -9,11 +9,11 @@ from typing import TextIO
 
 import click
 
-from epicast import container
 from epicast.errors import EpicastError
+from epicast.io import containers
+from epicast.io.sheets import read_table
+from epicast.io.text import binary_format
 from epicast.names import file_stem, listed
-from epicast.sheet import read_table
-from epicast.text import binary_format
 
 Row = dict[str, str]
 
@@ -105,7 +105,7 @@ def outputs(datasets: list[str], collections: list[tuple[str, str, str]], genome
 def _assembly(path: str) -> str | None:
     from epicast.genome.chromosomes import read_genome
 
-    assembly = container.describe(path)["assembly"] if binary_format(path) == "HDF5" else read_genome(path).assembly
+    assembly = containers.describe(path)["assembly"] if binary_format(path) == "HDF5" else read_genome(path).assembly
     return None if assembly == "custom" else assembly
 
 

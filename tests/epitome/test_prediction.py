@@ -8,9 +8,9 @@ import pytest
 from epicast import EpicastError, epitome
 from epicast.epitome import prediction, segments
 from epicast.epitome.metrics import auprc
-from epicast.epitome.panel_builder import read_track
-from epicast.epitome.peaks import marked_bins
-from epicast.sheet import read_sheet
+from epicast.epitome.panel.building import read_track
+from epicast.epitome.panel.peaks import marked_bins
+from epicast.io.sheets import read_sheet
 
 
 def per_base(path, chrom):

@@ -4,7 +4,7 @@ import pytest
 
 from epicast import EpicastError, epitome
 from epicast.epitome.query import read_query
-from epicast.genome.bed import read_intervals
+from epicast.genome.intervals import read_intervals
 from epicast.genome.liftover import lift_intervals
 
 

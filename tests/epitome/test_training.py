@@ -8,9 +8,9 @@ from scipy.special import expit
 from epicast import EpicastError, epitome
 from epicast.epitome.calibration import fit_platt
 from epicast.epitome.metrics import auprc, calibration_error, pauc
-from epicast.epitome.paper_training import masked_loss, oversample, undersample
-from epicast.epitome.split import split_chromosomes
-from epicast.sheet import read_sheet
+from epicast.epitome.panel.split import split_chromosomes
+from epicast.epitome.paper.training import masked_loss, oversample, undersample
+from epicast.io.sheets import read_sheet
 
 
 def test_metrics_on_a_worked_case():

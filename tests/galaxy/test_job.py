@@ -9,9 +9,9 @@ from galaxy_tools.tools.job import job
 
 from epicast import EpicastError
 from epicast.catalogue.sources import chrom_sizes_file
+from epicast.io.outputs import write_table
+from epicast.io.sheets import read_sheet
 from epicast.names import file_stem
-from epicast.outputs import write_table
-from epicast.sheet import read_sheet
 
 NAMES = ['K562 (rep 1); it\'s "new"', "#1", "-DOX", "../up", "a\tb", "Hép, 2", "{sample}"]
 

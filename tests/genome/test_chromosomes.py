@@ -2,8 +2,8 @@ import pandas as pd
 import pytest
 
 from epicast import EpicastError
-from epicast.genome.bed import read_intervals
 from epicast.genome.chromosomes import Genome, read_genome
+from epicast.genome.intervals import read_intervals
 
 HG38 = Genome({"chr1": 248_956_422, "chr2": 242_193_529, "chrM": 16_569})
 

@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 from epicast import EpicastError
-from epicast.genome.bed import read_intervals
+from epicast.genome.intervals import read_intervals
 from epicast.genome.liftover import lift_intervals, read_chain
 
 # chr1: 0-100 moves by 10; 100-102 is deleted; 102-200 moves by 8; 500 bases are inserted at 200. chr2 is reversed.

@@ -55,7 +55,7 @@ def list_panels() -> "pd.DataFrame":
     """A row per public panel: `name`, `method`, `assembly`, `contents`, `download` and `cached` (a path, or '')."""
     import pandas as pd
 
-    from epicast.cache import cache_folder
+    from epicast.catalogue.cache import cache_folder
 
     paths: list[Path] = [cache_folder() / panel.file_name for panel in PANELS.values()]
     return pd.DataFrame(PANELS.values()).assign(cached=[str(path) if path.is_file() else "" for path in paths])

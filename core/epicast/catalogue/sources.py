@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from epicast.cache import files_by_name, mirror_folders
-from epicast.downloads import Client, RemoteFile, readable_size
+from epicast.catalogue.cache import files_by_name, mirror_folders
+from epicast.catalogue.downloads import Client, RemoteFile, readable_size
 from epicast.errors import EpicastError
 from epicast.genome.chromosomes import Genome, read_genome
 

@@ -12,10 +12,10 @@ from epicast.chain.combining import fit_combination, geometric_mean, peak_labels
 from epicast.chain.matching import columns_of_cells, match_labels, match_rows, read_labels
 from epicast.chain.predictions import Columns, Predictions, Table, read_columns, read_predictions
 from epicast.errors import EpicastError
-from epicast.genome.bed import Intervals, read_intervals, source_name
+from epicast.genome.intervals import Intervals, read_intervals, source_name
+from epicast.io.outputs import atomic_folder, write_table
+from epicast.io.text import StrPath
 from epicast.names import canonical_assay, find_assay, listed
-from epicast.outputs import atomic_folder, write_table
-from epicast.text import StrPath
 
 log = logging.getLogger(__name__)
 

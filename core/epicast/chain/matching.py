@@ -10,8 +10,8 @@ import pandas as pd
 from epicast.chain.predictions import Predictions
 from epicast.errors import EpicastError
 from epicast.genome.chromosomes import chrom_key
+from epicast.io.text import StrPath, read_lines
 from epicast.names import canonical_assay, name_key
-from epicast.text import StrPath, read_lines
 
 log = logging.getLogger(__name__)
 

@@ -15,10 +15,10 @@ import h5py
 import numpy as np
 import pandas as pd
 
-from epicast import container
 from epicast.errors import EpicastError
-from epicast.genome.bed import read_intervals, source_name
-from epicast.text import StrPath, binary_format, open_bytes
+from epicast.genome.intervals import read_intervals, source_name
+from epicast.io import containers
+from epicast.io.text import StrPath, binary_format, open_bytes
 
 Table: TypeAlias = StrPath | pd.DataFrame
 
@@ -163,15 +163,15 @@ class _Text:
 class _Hdf5:
     def __init__(self, path: StrPath) -> None:
         self._path = path
-        with container.reading(path) as file:
-            container.check_self_contained(file)
+        with containers.reading(path) as file:
+            containers.check_self_contained(file)
             predictions = file.get("preds")
             is_table = isinstance(predictions, h5py.Dataset) and predictions.ndim in (1, 2)
             width = math.prod(predictions.shape[1:]) if is_table else 0
             self.header = [*(_RANGES + name for name in file.get(_RANGES, ())), *(f"preds/{n}" for n in range(width))]
 
     def blocks(self, names: list[str]) -> Iterator[pd.DataFrame]:
-        with container.reading(self._path) as file:
+        with containers.reading(self._path) as file:
             stored = {name: file[name] for name in names if name.startswith(_RANGES)}
             ranges = {name: (a.asstr() if h5py.check_string_dtype(a.dtype) else a)[()] for name, a in stored.items()}
             numbers = {name: int(name.removeprefix("preds/")) for name in names if name not in ranges}

@@ -30,7 +30,7 @@ def compare(tables: tuple[Path, ...], named_tables: tuple[tuple[str, Path], ...]
     TABLES are metrics.tsv files from 'evaluate', one per track, or tables with a row per track (column id or
     track), one per method. Writes ranking.tsv and tests.tsv.
     """
-    from epicast.ocelot.comparison import compare
+    from epicast.ocelot.analyses.comparison import compare
 
     ranking = compare([*tables, *named_tables], **arguments).ranking
     click.echo(ranking.loc[:, :"tracks"].to_string(index=False, float_format="{:.3g}".format))

@@ -76,7 +76,7 @@ def panel(sheet: Path, base: str | None, **arguments: Any) -> None:
     Rows of one cell and assay are replicates. SHEET may also be the data.h5 of the Epitome authors.
     """
     from epicast import epitome
-    from epicast.text import binary_format
+    from epicast.io.text import binary_format
 
     if binary_format(sheet) != "HDF5":
         built = epitome.build_panel(sheet, base=epitome.open_panel(base) if base else None, **arguments)

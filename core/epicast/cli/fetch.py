@@ -64,12 +64,12 @@ def fetch(**arguments: Any) -> None:
 def install(name: str, regions: Path | None, output: Path | None) -> None:
     """Build a public panel ahead of its first use, and print its path."""
     if PANELS[name].method == "Ocelot":
-        from epicast.ocelot.public import install_panel as install_signal
+        from epicast.ocelot.panel.public import install_panel as install_signal
 
         click.echo(install_signal(name, output, regions))
     elif regions:
         raise click.UsageError(f"--regions is for signal panels. {name} always covers the whole genome.")
     else:
-        from epicast.epitome.public import install_panel as install_peaks
+        from epicast.epitome.panel.public import install_panel as install_peaks
 
         click.echo(install_peaks(name, output))

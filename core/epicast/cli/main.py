@@ -74,7 +74,7 @@ def demo(output: Path, seed: int) -> None:
 @click.argument("file_or_name", required=False)
 def info(file_or_name: str | None) -> None:
     """Describe a panel or model. Alone, list the public panels and pretrained models."""
-    from epicast.info import describe, overview
+    from epicast.reporting.info import describe, overview
 
     click.echo(describe(file_or_name) if file_or_name else overview())
 

@@ -48,7 +48,7 @@ def clusters(**arguments: Any) -> None:
     Example:
       epicast epitome clusters cells.h5ad --column leiden --panel encode-hg38 --target CTCF -o out
     """
-    from epicast.epitome.single_cell import predict_clusters
+    from epicast.epitome.single_cell.clusters import predict_clusters
 
     result = predict_clusters(**arguments)
     click.echo(f"Wrote {arguments['output']}: {len(result.samples)} clusters, {len(result.targets)} targets.", err=True)

@@ -6,15 +6,15 @@ from epicast.epitome.analyses.reach import panel_reach
 from epicast.epitome.analyses.references import compare_references
 from epicast.epitome.analyses.shapley import assay_shapley
 from epicast.epitome.analyses.width import compare_widths
-from epicast.epitome.authors_file import import_panel
+from epicast.epitome.completion import SamplePredictions, predict_samples
 from epicast.epitome.evaluation import evaluate
 from epicast.epitome.model import Model, load_model
-from epicast.epitome.panel import Panel
-from epicast.epitome.panel_builder import build_panel
+from epicast.epitome.panel.authors_file import import_panel
+from epicast.epitome.panel.building import build_panel
+from epicast.epitome.panel.public import open_panel
+from epicast.epitome.panel.view import Panel
 from epicast.epitome.prediction import Prediction, predict
-from epicast.epitome.public import open_panel
-from epicast.epitome.samples import SamplePredictions, predict_samples
-from epicast.epitome.single_cell import cluster_peaks, predict_clusters
+from epicast.epitome.single_cell.clusters import cluster_peaks, predict_clusters
 from epicast.epitome.training import train
 
 __all__ = [

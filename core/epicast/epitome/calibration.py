@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from epicast.epitome.panel import Panel
-from epicast.epitome.peaks import marked_bins
+from epicast.epitome.panel.peaks import marked_bins
+from epicast.epitome.panel.view import Panel
 from epicast.epitome.query import panel_query
 from epicast.epitome.segments import Method, segment_logits
 from epicast.errors import EpicastError

@@ -6,21 +6,21 @@ from contextlib import nullcontext
 import numpy as np
 import pandas as pd
 
-from epicast.epitome.casv import RADII
 from epicast.epitome.metrics import auprc, calibration_error, pauc
-from epicast.epitome.panel import ACCESSIBILITY, Panel
-from epicast.epitome.peaks import marked_bins
+from epicast.epitome.panel.peaks import marked_bins
+from epicast.epitome.panel.public import open_panel
+from epicast.epitome.panel.split import split_chromosomes
+from epicast.epitome.panel.view import ACCESSIBILITY, Panel
+from epicast.epitome.paper.casv import RADII
 from epicast.epitome.predictor import Predictor, create_predictor
-from epicast.epitome.public import open_panel
 from epicast.epitome.query import panel_query
 from epicast.epitome.reports import evaluation_report
-from epicast.epitome.split import split_chromosomes
 from epicast.epitome.training import train
 from epicast.errors import EpicastError
+from epicast.io.outputs import atomic_folder, write_table
+from epicast.io.text import StrPath
 from epicast.names import listed
-from epicast.notes import collect_notes
-from epicast.outputs import atomic_folder, write_table
-from epicast.text import StrPath
+from epicast.reporting.notes import collect_notes
 
 
 def evaluate(

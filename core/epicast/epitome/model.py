@@ -9,17 +9,18 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from epicast import __version__, container
-from epicast.cache import cache_folder, cached
+from epicast import __version__
+from epicast.catalogue.cache import cache_folder, cached
 from epicast.epitome.calibration import Calibration, fit_calibrations
-from epicast.epitome.default_method import DefaultMethod
-from epicast.epitome.panel import Panel
-from epicast.epitome.paper_method import PaperMethod
+from epicast.epitome.default.method import DefaultMethod
+from epicast.epitome.panel.split import split_chromosomes
+from epicast.epitome.panel.view import Panel
+from epicast.epitome.paper.method import PaperMethod
 from epicast.epitome.segments import Method
-from epicast.epitome.split import split_chromosomes
 from epicast.errors import EpicastError
+from epicast.io import containers
+from epicast.io.text import StrPath
 from epicast.names import listed
-from epicast.text import StrPath
 
 log = logging.getLogger(__name__)
 
@@ -57,7 +58,7 @@ class Model:
             "settings": self.method.settings,
             "calibrations": {target: asdict(calibration) for target, calibration in self.calibrations.items()},
         }
-        with container.create(path, KIND, description) as file:
+        with containers.create(path, KIND, description) as file:
             self.method.save(file)
 
     def calibrations_for(self, panel: Panel, targets: Sequence[str]) -> dict[str, Calibration]:
@@ -92,8 +93,8 @@ def load_model(model: Model | StrPath | None = None) -> Model:
     if isinstance(model, Model):
         return model
     path = PRETRAINED if model is None else model
-    card = container.describe(path, KIND)
-    with container.reading(path) as file:
+    card = containers.describe(path, KIND)
+    with containers.reading(path) as file:
         method = _METHODS[card["method"]].load(file, list(card["targets"]), card["settings"])
         calibrations = {target: Calibration(**values) for target, values in card.pop("calibrations").items()}
     return Model(method, calibrations, card)

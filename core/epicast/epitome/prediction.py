@@ -10,22 +10,22 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from epicast.epitome.assembly import check_regions_lifted
 from epicast.epitome.model import Model
-from epicast.epitome.panel import Panel
-from epicast.epitome.peaks import BIN_SIZE
+from epicast.epitome.panel.assembly import check_regions_lifted
+from epicast.epitome.panel.peaks import BIN_SIZE
+from epicast.epitome.panel.view import Panel
 from epicast.epitome.predictor import Predictor, create_predictor
-from epicast.epitome.regions import Scope, read_scope
 from epicast.epitome.reports import prediction_report
+from epicast.epitome.scope import Scope, read_scope
 from epicast.epitome.segments import Segments, region_scores
 from epicast.errors import EpicastError
 from epicast.execution import map_tasks, thread_count
-from epicast.genome.bed import Intervals, source_name
 from epicast.genome.bigwig_writer import bigwig_writer
+from epicast.genome.intervals import Intervals, source_name
+from epicast.io.outputs import atomic_folder, write_table
+from epicast.io.text import StrPath
 from epicast.names import file_stem, listed
-from epicast.notes import collect_notes
-from epicast.outputs import atomic_folder, write_table
-from epicast.text import StrPath
+from epicast.reporting.notes import collect_notes
 
 log = logging.getLogger(__name__)
 

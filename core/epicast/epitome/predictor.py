@@ -8,14 +8,14 @@ import numpy as np
 
 from epicast.epitome.calibration import Calibration
 from epicast.epitome.model import Model, load_model
-from epicast.epitome.panel import Panel
-from epicast.epitome.public import open_panel
+from epicast.epitome.panel.public import open_panel
+from epicast.epitome.panel.view import Panel
 from epicast.epitome.query import Query, read_query
 from epicast.epitome.segments import Segments, segment_features, segment_logits
 from epicast.errors import EpicastError
-from epicast.genome.bed import Intervals
+from epicast.genome.intervals import Intervals
+from epicast.io.text import StrPath
 from epicast.names import listed
-from epicast.text import StrPath
 
 log = logging.getLogger(__name__)
 

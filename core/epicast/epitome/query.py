@@ -3,14 +3,14 @@
 import logging
 from collections.abc import Iterable, Mapping
 
-from epicast.epitome.assembly import check_assembly
-from epicast.epitome.panel import ACCESSIBILITY, Panel
-from epicast.epitome.panel_builder import read_track
-from epicast.epitome.peaks import Track
+from epicast.epitome.panel.assembly import check_assembly
+from epicast.epitome.panel.building import read_track
+from epicast.epitome.panel.peaks import Track
+from epicast.epitome.panel.view import ACCESSIBILITY, Panel
 from epicast.errors import EpicastError
-from epicast.genome.bed import Intervals, source_name
+from epicast.genome.intervals import Intervals, source_name
+from epicast.io.text import StrPath
 from epicast.names import canonical_assay, listed
-from epicast.text import StrPath
 
 log = logging.getLogger(__name__)
 

@@ -7,12 +7,12 @@ import numpy as np
 import pandas as pd
 
 from epicast.epitome.metrics import reliability
-from epicast.epitome.panel import ACCESSIBILITY
-from epicast.epitome.peaks import BIN_SIZE, bin_count
+from epicast.epitome.panel.peaks import BIN_SIZE, bin_count
+from epicast.epitome.panel.similarity import nearest_cells
+from epicast.epitome.panel.view import ACCESSIBILITY
 from epicast.epitome.predictor import Predictor
-from epicast.epitome.similarity import nearest_cells
 from epicast.names import listed
-from epicast.report import Report
+from epicast.reporting.report import Report
 
 _LOCUS_BASES = 60_000
 _MOST_CELLS_SHOWN = 8

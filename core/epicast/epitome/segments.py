@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from epicast.epitome.default_method import DefaultMethod
-from epicast.epitome.panel import Chromosome, Panel
-from epicast.epitome.paper_method import PaperMethod
+from epicast.epitome.default.method import DefaultMethod
+from epicast.epitome.panel.view import Chromosome, Panel
+from epicast.epitome.paper.method import PaperMethod
 from epicast.epitome.query import Query
 
 Method = DefaultMethod | PaperMethod

@@ -2,18 +2,18 @@
 
 from collections.abc import Sequence
 
-from epicast import container
 from epicast.epitome.calibration import fit_calibrations
-from epicast.epitome.casv import RADII
 from epicast.epitome.model import KIND, Model
-from epicast.epitome.panel import Panel
-from epicast.epitome.peaks import BIN_SIZE
-from epicast.epitome.public import open_panel
+from epicast.epitome.panel.peaks import BIN_SIZE
+from epicast.epitome.panel.public import open_panel
+from epicast.epitome.panel.split import split_chromosomes
+from epicast.epitome.panel.view import Panel
+from epicast.epitome.paper.casv import RADII
 from epicast.epitome.segments import Method
-from epicast.epitome.split import split_chromosomes
 from epicast.errors import EpicastError
+from epicast.io import containers
+from epicast.io.text import StrPath
 from epicast.names import ACCESSIBILITY_ASSAYS, canonical_assay, find_name, listed
-from epicast.text import StrPath
 
 FEWEST_REFERENCES = 2
 
@@ -48,7 +48,7 @@ def train(
         A file to save the model to.
     """
     if output:
-        container.check_replaceable(output, KIND)
+        containers.check_replaceable(output, KIND)
     whole = open_panel(panel)
     panel = whole.without(exclude_cells)
     method = find_name(method, ("default", "paper"), "method", "epicast")
@@ -58,11 +58,11 @@ def train(
 
     trained: Method
     if method == "paper":
-        from epicast.epitome.paper_training import train_paper
+        from epicast.epitome.paper.training import train_paper
 
         trained = train_paper(panel, targets, similarity, radii, split, seed)
     else:
-        from epicast.epitome.default_training import train_default
+        from epicast.epitome.default.training import train_default
 
         trained = train_default(panel, targets, similarity, radii, split, seed)
     view = trained.view(panel, targets)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from epicast.downloads import Client, RemoteFile
+from epicast.catalogue.downloads import Client, RemoteFile
 from epicast.errors import EpicastError
 from epicast.fetch.listing import Listing
 from epicast.names import canonical_assay

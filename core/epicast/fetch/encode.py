@@ -6,7 +6,7 @@ from urllib.parse import urlencode
 
 import pandas as pd
 
-from epicast.downloads import Client, NotFound, RemoteFile
+from epicast.catalogue.downloads import Client, NotFound, RemoteFile
 from epicast.errors import EpicastError
 from epicast.fetch.listing import Listing
 from epicast.names import canonical_assay

@@ -10,15 +10,15 @@ from pathlib import Path
 import pandas as pd
 from filelock import FileLock, Timeout
 
+from epicast.catalogue.downloads import Client, NotFound, RemoteFile, readable_size
 from epicast.catalogue.sources import ASSEMBLIES, chrom_sizes_file
-from epicast.downloads import Client, NotFound, RemoteFile, readable_size
 from epicast.errors import EpicastError
 from epicast.execution import progress_bar
 from epicast.fetch import chip_atlas, encode
 from epicast.fetch.listing import COLUMNS, select
+from epicast.io.outputs import atomic_folder, write_table
+from epicast.io.text import StrPath
 from epicast.names import canonical_assay, find_name, listed, name_key
-from epicast.outputs import atomic_folder, write_table
-from epicast.text import StrPath
 
 log = logging.getLogger(__name__)
 

@@ -11,8 +11,8 @@ import pyBigWig
 
 from epicast.errors import EpicastError
 from epicast.genome.chromosomes import Genome
-from epicast.outputs import atomic_file
-from epicast.text import StrPath
+from epicast.io.outputs import atomic_file
+from epicast.io.text import StrPath
 
 # pyBigWig holds every zoom level in memory. Four reach a whole chromosome's view.
 _ZOOM_LEVELS = 4

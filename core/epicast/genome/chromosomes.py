@@ -11,8 +11,8 @@ import numpy as np
 import pandas as pd
 
 from epicast.errors import EpicastError
+from epicast.io.text import StrPath, read_lines
 from epicast.names import listed
-from epicast.text import StrPath, read_lines
 
 log = logging.getLogger(__name__)
 

@@ -10,7 +10,7 @@ import pandas as pd
 
 from epicast.errors import EpicastError
 from epicast.genome.chromosomes import Genome
-from epicast.text import StrPath, read_lines
+from epicast.io.text import StrPath, read_lines
 
 log = logging.getLogger(__name__)
 

@@ -19,8 +19,8 @@ import pybigtools
 from epicast.errors import EpicastError
 from epicast.genome.bigwig_writer import bigwig_writer
 from epicast.genome.chromosomes import MAX_CHROMOSOME_LENGTH, MAX_CHROMOSOMES, Genome, chrom_key
+from epicast.io.text import StrPath, binary_format, open_bytes
 from epicast.names import listed
-from epicast.text import StrPath, binary_format, open_bytes
 
 _BIGWIG_SIGNATURE = b"\x26\xfc\x8f\x88"
 _INDEX_HEADER_BYTES = 48
@@ -113,7 +113,7 @@ class SignalFile:
 
     @cached_property
     def _reader(self) -> tuple[Any, Any]:
-        from epicast.downloads import RemoteStream
+        from epicast.catalogue.downloads import RemoteStream
 
         # Given a path or an address, the library would judge the format by its suffix, and would not retry.
         source = (RemoteStream if is_url(self._location) else _ClosedWhenDropped)(self._location)

@@ -21,8 +21,8 @@ from kipoi_utils.utils import classproperty
 
 from epicast.errors import EpicastError
 from epicast.execution import running
-from epicast.genome.bed import read_intervals
 from epicast.genome.chromosomes import Genome
+from epicast.genome.intervals import read_intervals
 from epicast.kipoi.ragged import Block, ragged_batches
 
 FURTHER_EXAMPLE_ARGUMENTS = "example/arguments.json"

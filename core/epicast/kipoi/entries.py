@@ -13,12 +13,13 @@ import pandas as pd
 from kipoi.sources import LocalSource
 from kipoi_utils.utils import cd
 
-from epicast import container, epitome, ocelot
+from epicast import epitome, ocelot
 from epicast.errors import EpicastError
+from epicast.io import containers
+from epicast.io.outputs import atomic_folder
+from epicast.io.text import StrPath
 from epicast.kipoi.descriptions import epitome_row, module_name, module_text, ocelot_row, template
 from epicast.kipoi.examples import write_epitome_example, write_ocelot_example
-from epicast.outputs import atomic_folder
-from epicast.text import StrPath
 
 ALL_TARGETS = "all"
 _WEIGHTS = "model.h5"
@@ -30,7 +31,7 @@ def export(model: StrPath, output: StrPath, authors: Sequence[str] = (), licence
     The folder `output` gets the weights, `model.yaml`, `labels.txt`, a simulated example and the predictions
     that `kipoi test` expects for it.
     """
-    kind = container.describe(model)["kind"]
+    kind = containers.describe(model)["kind"]
     method = kind.removesuffix(" model")
     if method not in ("Epitome", "Ocelot"):
         raise EpicastError(f"{model} is an {kind}, but a model from 'train' is needed here.")

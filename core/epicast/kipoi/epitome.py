@@ -9,10 +9,10 @@ import pandas as pd
 from kipoi.data import kipoi_dataloader
 
 from epicast.epitome import load_model, open_panel
-from epicast.epitome.assembly import check_regions_lifted
 from epicast.epitome.calibration import Calibration
 from epicast.epitome.model import PRETRAINED
-from epicast.epitome.peaks import BIN_SIZE, bin_count, mark_spans
+from epicast.epitome.panel.assembly import check_regions_lifted
+from epicast.epitome.panel.peaks import BIN_SIZE, bin_count, mark_spans
 from epicast.epitome.predictor import create_predictor
 from epicast.epitome.segments import region_scores
 from epicast.kipoi.base import IntervalLoader, IntervalModel, cells_argument, path_argument, signature, tracks_argument

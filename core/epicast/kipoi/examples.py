@@ -10,8 +10,8 @@ import pandas as pd
 
 from epicast import epitome, ocelot
 from epicast.genome.chromosomes import Genome
+from epicast.io.sheets import Experiment
 from epicast.kipoi.base import FURTHER_EXAMPLE_ARGUMENTS
-from epicast.sheet import Experiment
 from epicast.simulation import signal
 from epicast.simulation.peaks import Tissue
 

@@ -8,10 +8,10 @@ import pandas as pd
 from kipoi.data import kipoi_dataloader
 
 from epicast.errors import EpicastError
+from epicast.genome.bins import BinSet, Span
 from epicast.kipoi.base import IntervalLoader, IntervalModel, cells_argument, path_argument, signature, tracks_argument
 from epicast.kipoi.ragged import FEATURES, OFFSET, Block, unpack
 from epicast.ocelot import BIN_SIZE, DefaultModel, Imputer, load_model, open_panel, pretrained_path, region_score
-from epicast.ocelot.bins import BinSet, Span
 
 # Computing a gap this short costs less than reading its context twice.
 _MOST_BINS_BRIDGED = 1024

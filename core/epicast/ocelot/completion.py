@@ -11,21 +11,21 @@ import pandas as pd
 
 from epicast.errors import EpicastError
 from epicast.execution import map_tasks
-from epicast.genome.bed import Intervals
+from epicast.genome.bins import BinSet
+from epicast.genome.intervals import Intervals
+from epicast.io.outputs import atomic_folder, write_table
+from epicast.io.resuming import fingerprint, resumable_folder
+from epicast.io.text import StrPath
 from epicast.names import listed
-from epicast.notes import collect_notes
-from epicast.ocelot.bins import BinSet
-from epicast.ocelot.default_model import usable_marks
-from epicast.ocelot.imputation import track_file_name, write_track
-from epicast.ocelot.imputer import Imputer, pretrained_for
-from epicast.ocelot.panel import Panel, open_panel
-from epicast.ocelot.paper_features import shared_marks
-from epicast.ocelot.paper_model import PaperSettings, Weights
+from epicast.ocelot.default.method import usable_marks
+from epicast.ocelot.panel.view import Panel, open_panel
+from epicast.ocelot.paper.features import shared_marks
+from epicast.ocelot.paper.method import PaperSettings, Weights
+from epicast.ocelot.prediction import track_file_name, write_track
+from epicast.ocelot.predictor import Imputer, pretrained_for
 from epicast.ocelot.reports import completion_report
 from epicast.ocelot.training import pretrained_path, train
-from epicast.outputs import atomic_folder, write_table
-from epicast.resume import fingerprint, resumable_folder
-from epicast.text import StrPath
+from epicast.reporting.notes import collect_notes
 
 log = logging.getLogger(__name__)
 

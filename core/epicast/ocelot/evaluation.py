@@ -8,18 +8,18 @@ import numpy as np
 import pandas as pd
 
 from epicast.errors import EpicastError
-from epicast.genome.bed import Intervals, source_name
+from epicast.genome.binning import FileTrack, covered
+from epicast.genome.bins import BIN_SIZE, BinSet, Span, place_rows
+from epicast.genome.intervals import Intervals, source_name
 from epicast.genome.signal import SignalFile
+from epicast.io.outputs import atomic_folder, write_table
+from epicast.io.text import StrPath
 from epicast.names import listed
-from epicast.notes import collect_notes
-from epicast.ocelot.bins import BIN_SIZE, BinSet, Span, place_rows
-from epicast.ocelot.building import shared_genome
 from epicast.ocelot.metrics import pearson, score
-from epicast.ocelot.panel import Panel, open_panel
+from epicast.ocelot.panel.building import shared_genome
+from epicast.ocelot.panel.view import Panel, open_panel
 from epicast.ocelot.reports import evaluation_report
-from epicast.ocelot.tracks import FileTrack, covered
-from epicast.outputs import atomic_folder, write_table
-from epicast.text import StrPath
+from epicast.reporting.notes import collect_notes
 
 log = logging.getLogger(__name__)
 

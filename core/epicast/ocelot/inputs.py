@@ -7,13 +7,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from epicast.errors import EpicastError
-from epicast.genome.fasta import Dna
-from epicast.ocelot.bins import BinSet, Span
-from epicast.ocelot.panel import Panel, PanelReader
-from epicast.ocelot.quantiles import QuantileMap, reference_quantiles
+from epicast.genome.binning import DISTINCT, Detail, FileTrack
+from epicast.genome.bins import BinSet, Span
+from epicast.genome.dna import Dna
+from epicast.genome.quantiles import QuantileMap, reference_quantiles
+from epicast.io.text import StrPath
+from epicast.ocelot.panel.view import Panel, PanelReader
 from epicast.ocelot.query import Query
-from epicast.ocelot.tracks import DISTINCT, Detail, FileTrack
-from epicast.text import StrPath
 
 # The query goes by this name among the cells. A sheet cannot give it to a cell.
 QUERY = ""

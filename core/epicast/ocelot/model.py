@@ -9,13 +9,13 @@ import h5py
 import numpy as np
 import pandas as pd
 
-from epicast import container
-from epicast.genome.fasta import Dna
-from epicast.ocelot.bins import BIN_SIZE, Span
+from epicast.genome.bins import BIN_SIZE, Span
+from epicast.genome.dna import Dna
+from epicast.io import containers
+from epicast.io.text import StrPath
 from epicast.ocelot.inputs import Inputs
-from epicast.ocelot.panel import Panel
+from epicast.ocelot.panel.view import Panel
 from epicast.ocelot.query import Query
-from epicast.text import StrPath
 
 KIND = "Ocelot model"
 
@@ -65,7 +65,7 @@ class Model(ABC):
             "bin_size": BIN_SIZE,
             "transform": "none: bin means, quantile-mapped to one distribution per mark",
         }
-        with container.create(path, KIND, self.card | description) as file:
+        with containers.create(path, KIND, self.card | description) as file:
             self._store(file)
 
 

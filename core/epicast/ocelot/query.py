@@ -8,13 +8,13 @@ from functools import cache, partial
 import numpy as np
 
 from epicast.errors import EpicastError
+from epicast.genome.binning import FileTrack, covered
+from epicast.genome.bins import SAMPLE_WINDOW, BinSet
 from epicast.genome.signal import SignalFile
+from epicast.io.text import StrPath
 from epicast.names import canonical_assay, listed
-from epicast.ocelot.assembly import MOST_JUDGES, check_lines_up, check_mark, correlation, log_windows
-from epicast.ocelot.bins import SAMPLE_WINDOW, BinSet
-from epicast.ocelot.panel import Panel, TrackInfo
-from epicast.ocelot.tracks import FileTrack, covered
-from epicast.text import StrPath
+from epicast.ocelot.panel.assembly import MOST_JUDGES, check_lines_up, check_mark, correlation, log_windows
+from epicast.ocelot.panel.view import Panel, TrackInfo
 
 log = logging.getLogger(__name__)
 

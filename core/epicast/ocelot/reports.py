@@ -7,15 +7,15 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from epicast.genome.binning import FileTrack
+from epicast.genome.bins import BIN_SIZE, BinSet, Span
 from epicast.genome.signal import SignalFile
+from epicast.io.text import StrPath
 from epicast.names import listed
-from epicast.ocelot.bins import BIN_SIZE, BinSet, Span
-from epicast.ocelot.imputer import Imputer
 from epicast.ocelot.inputs import QUERY
+from epicast.ocelot.predictor import Imputer
 from epicast.ocelot.query import by_mark
-from epicast.ocelot.tracks import FileTrack
-from epicast.report import Report
-from epicast.text import StrPath
+from epicast.reporting.report import Report
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

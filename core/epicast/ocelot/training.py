@@ -9,20 +9,20 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from epicast import container
 from epicast.errors import EpicastError
-from epicast.genome.fasta import Dna
+from epicast.genome.bins import BinSet
+from epicast.genome.dna import Dna
+from epicast.io import containers
+from epicast.io.text import StrPath
 from epicast.names import canonical_assay, listed
-from epicast.ocelot.bins import BinSet
-from epicast.ocelot.default_model import DefaultModel, fit_default, usable_marks
+from epicast.ocelot.default.method import DefaultModel, fit_default, usable_marks
 from epicast.ocelot.inputs import open_dna
 from epicast.ocelot.metrics import score
 from epicast.ocelot.model import KIND, Model
-from epicast.ocelot.panel import Panel, open_panel
-from epicast.ocelot.paper_features import shared_marks
-from epicast.ocelot.paper_model import PAPER_WEIGHTINGS, PaperModel, PaperSettings, Weights, fit_paper
+from epicast.ocelot.panel.view import Panel, open_panel
+from epicast.ocelot.paper.features import shared_marks
+from epicast.ocelot.paper.method import PAPER_WEIGHTINGS, PaperModel, PaperSettings, Weights, fit_paper
 from epicast.ocelot.query import cell_query, similarity
-from epicast.text import StrPath
 
 log = logging.getLogger(__name__)
 
@@ -39,8 +39,8 @@ def load_model(model: Model | StrPath) -> Model:
     """Read a model file."""
     if isinstance(model, Model):
         return model
-    card = container.describe(model, KIND)
-    with container.reading(model) as file:
+    card = containers.describe(model, KIND)
+    with containers.reading(model) as file:
         if missing := _REQUIRED_ON_CARD - set(card):
             raise KeyError(min(missing))
         return PaperModel.load(file, card) if card["method"] == PaperModel.method else DefaultModel.load(file, card)
@@ -90,7 +90,7 @@ def train(
     if method == DefaultModel.method and (paper or fasta):
         raise EpicastError("Weights, the network's settings and DNA belong to the paper's method. Add --method paper.")
     if output is not None:
-        container.check_replaceable(output, KIND)
+        containers.check_replaceable(output, KIND)
     panel = open_panel(panel)
     mark = panel.find_mark(mark)
     references = panel.without(exclude_cells).references(mark)

@@ -12,8 +12,8 @@ import pandas as pd
 
 from epicast.genome.bigwig_writer import bigwig_writer
 from epicast.genome.chromosomes import Genome
-from epicast.outputs import atomic_folder
-from epicast.text import StrPath
+from epicast.io.outputs import atomic_folder
+from epicast.io.text import StrPath
 
 GENOME = Genome({"chr1": 160_000, "chr2": 80_010})
 CELLS = ("liver", "lung", "heart", "kidney")

@@ -11,7 +11,7 @@ import pandas as pd
 from scipy import io as matrix_market
 from scipy import sparse
 
-from epicast.genome.bed import Intervals, read_intervals
+from epicast.genome.intervals import Intervals, read_intervals
 
 # Stray reads in a peak, as a share of those in an average peak.
 _BACKGROUND = 0.05

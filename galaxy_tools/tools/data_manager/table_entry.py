@@ -5,9 +5,9 @@ from pathlib import Path
 
 import click
 
-from epicast import container
 from epicast.catalogue import PANELS
 from epicast.errors import EpicastError
+from epicast.io import containers
 from epicast.names import file_stem
 
 
@@ -19,7 +19,7 @@ from epicast.names import file_stem
 @click.option("--name", default="")
 @click.option("--build", default="?", help="The genome build, where epicast does not know it by its lengths.")
 def table_entry(panel: Path, public: str | None, part: str | None, value: str, name: str, build: str) -> None:
-    description = container.describe(panel)
+    description = containers.describe(panel)
     method, _, kind = description["kind"].partition(" ")
     if kind != "panel":
         raise EpicastError(f"This is an {description['kind']}, not a panel.")

@@ -3,7 +3,7 @@ import pytest
 
 from epicast import epitome
 from epicast.genome.chromosomes import Genome
-from epicast.sheet import Experiment
+from epicast.io.sheets import Experiment
 
 
 @pytest.fixture(scope="session")

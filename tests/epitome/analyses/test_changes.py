@@ -4,7 +4,7 @@ import pytest
 
 from epicast import epitome
 from epicast.epitome.analyses.depth import drop_marginal_sites, match_peak_counts, match_quantiles
-from epicast.epitome.panel_builder import read_track
+from epicast.epitome.panel.building import read_track
 from epicast.errors import EpicastError
 
 SIGNAL = 6

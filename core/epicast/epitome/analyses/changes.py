@@ -11,20 +11,20 @@ import pandas as pd
 
 from epicast.epitome.analyses.depth import drop_marginal_sites, match_peak_counts, match_quantiles, union_of_peaks
 from epicast.epitome.analyses.results import facets, heatmap, region_names, start_report, write_tables
-from epicast.epitome.assembly import check_regions_lifted
+from epicast.epitome.completion import SamplePredictions, predict_samples, read_samples
 from epicast.epitome.model import Model, load_model
-from epicast.epitome.panel import Panel
-from epicast.epitome.panel_builder import read_track
-from epicast.epitome.peaks import Track
-from epicast.epitome.public import open_panel
-from epicast.epitome.samples import SamplePredictions, predict_samples, read_samples
+from epicast.epitome.panel.assembly import check_regions_lifted
+from epicast.epitome.panel.building import read_track
+from epicast.epitome.panel.peaks import Track
+from epicast.epitome.panel.public import open_panel
+from epicast.epitome.panel.view import Panel
 from epicast.errors import EpicastError
-from epicast.genome.bed import Intervals, read_intervals, source_name
+from epicast.genome.intervals import Intervals, read_intervals, source_name
+from epicast.io.outputs import atomic_folder, write_table
+from epicast.io.text import StrPath
 from epicast.names import file_stem, listed
-from epicast.notes import collect_notes
-from epicast.outputs import atomic_folder, write_table
-from epicast.report import Report
-from epicast.text import StrPath
+from epicast.reporting.notes import collect_notes
+from epicast.reporting.report import Report
 
 log = logging.getLogger(__name__)
 

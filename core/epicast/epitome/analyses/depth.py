@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 
 import numpy as np
 
-from epicast.epitome.peaks import BIN_SIZE, NO_PEAKS, Track, bin_count, marked_bins, merge_peaks
+from epicast.epitome.panel.peaks import BIN_SIZE, NO_PEAKS, Track, bin_count, marked_bins, merge_peaks
 
 _MARGINAL_SHARE = 1 / 3
 

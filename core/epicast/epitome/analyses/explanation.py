@@ -10,23 +10,23 @@ import numpy as np
 import pandas as pd
 
 from epicast.epitome.analyses.results import heatmap, region_names, start_report, write_tables
-from epicast.epitome.assembly import check_regions_lifted
-from epicast.epitome.casv import RADII
 from epicast.epitome.model import Model
-from epicast.epitome.panel import ACCESSIBILITY, Panel
-from epicast.epitome.peaks import marked_bins
+from epicast.epitome.panel.assembly import check_regions_lifted
+from epicast.epitome.panel.peaks import marked_bins
+from epicast.epitome.panel.similarity import nearest_cells
+from epicast.epitome.panel.view import ACCESSIBILITY, Panel
+from epicast.epitome.paper.casv import RADII
 from epicast.epitome.predictor import Predictor, create_predictor
-from epicast.epitome.regions import Scope, read_scope
+from epicast.epitome.scope import Scope, read_scope
 from epicast.epitome.segments import region_scores
-from epicast.epitome.similarity import nearest_cells
 from epicast.errors import EpicastError
 from epicast.execution import map_tasks
-from epicast.genome.bed import Intervals, source_name
+from epicast.genome.intervals import Intervals, source_name
+from epicast.io.outputs import atomic_folder
+from epicast.io.text import StrPath
 from epicast.names import listed
-from epicast.notes import collect_notes
-from epicast.outputs import atomic_folder
-from epicast.report import Report
-from epicast.text import StrPath
+from epicast.reporting.notes import collect_notes
+from epicast.reporting.report import Report
 
 MOST_ROWS = 20_000_000
 # Each costs one more prediction of the regions.

@@ -9,14 +9,14 @@ import pandas as pd
 
 from epicast.epitome.analyses.results import facets, start_report
 from epicast.epitome.evaluation import candidate_scores, metrics_table
-from epicast.epitome.panel import ACCESSIBILITY, Panel
+from epicast.epitome.panel.split import split_chromosomes
+from epicast.epitome.panel.view import ACCESSIBILITY, Panel
 from epicast.epitome.predictor import Predictor, create_predictor
 from epicast.epitome.query import panel_query
-from epicast.epitome.split import split_chromosomes
 from epicast.epitome.training import FEWEST_REFERENCES, train
 from epicast.errors import EpicastError
 from epicast.names import find_name, listed
-from epicast.report import Report
+from epicast.reporting.report import Report
 
 log = logging.getLogger(__name__)
 

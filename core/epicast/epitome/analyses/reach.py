@@ -10,16 +10,16 @@ import numpy as np
 import pandas as pd
 
 from epicast.epitome.analyses.results import start_report, write_tables
-from epicast.epitome.panel import ACCESSIBILITY, Panel
-from epicast.epitome.peaks import marked_bins
-from epicast.epitome.public import open_panel
+from epicast.epitome.panel.peaks import marked_bins
+from epicast.epitome.panel.public import open_panel
+from epicast.epitome.panel.view import ACCESSIBILITY, Panel
 from epicast.errors import EpicastError
 from epicast.execution import map_tasks
+from epicast.io.outputs import atomic_folder
+from epicast.io.text import StrPath
 from epicast.names import is_histone, listed
-from epicast.notes import collect_notes
-from epicast.outputs import atomic_folder
-from epicast.report import Report
-from epicast.text import StrPath
+from epicast.reporting.notes import collect_notes
+from epicast.reporting.report import Report
 
 log = logging.getLogger(__name__)
 

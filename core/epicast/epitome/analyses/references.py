@@ -8,15 +8,15 @@ import pandas as pd
 
 from epicast.epitome.analyses.folds import METRICS, Folds, best_setting, draw_accuracy, plan_folds
 from epicast.epitome.analyses.results import write_tables
-from epicast.epitome.panel import ACCESSIBILITY, Panel
-from epicast.epitome.public import open_panel
-from epicast.epitome.similarity import nearest_cells
-from epicast.epitome.split import split_chromosomes
+from epicast.epitome.panel.public import open_panel
+from epicast.epitome.panel.similarity import nearest_cells
+from epicast.epitome.panel.split import split_chromosomes
+from epicast.epitome.panel.view import ACCESSIBILITY, Panel
 from epicast.epitome.training import FEWEST_REFERENCES
-from epicast.notes import collect_notes
-from epicast.outputs import atomic_folder
-from epicast.report import Report
-from epicast.text import StrPath
+from epicast.io.outputs import atomic_folder
+from epicast.io.text import StrPath
+from epicast.reporting.notes import collect_notes
+from epicast.reporting.report import Report
 
 _COUNTS = (1, 2, 3, 4, 5, 6, 8, 10, 15, 20, 30, 50)
 

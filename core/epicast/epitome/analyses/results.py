@@ -6,9 +6,9 @@ from typing import Any
 
 import pandas as pd
 
-from epicast.epitome.panel import Panel
-from epicast.outputs import write_table
-from epicast.report import Report
+from epicast.epitome.panel.view import Panel
+from epicast.io.outputs import write_table
+from epicast.reporting.report import Report
 
 MOST_TARGETS_DRAWN = 12
 _FACETS_PER_ROW = 3

@@ -10,14 +10,14 @@ import pandas as pd
 
 from epicast.epitome.analyses.folds import METRICS, Folds, plan_folds
 from epicast.epitome.analyses.results import facets, write_tables
-from epicast.epitome.panel import Panel
-from epicast.epitome.public import open_panel
+from epicast.epitome.panel.public import open_panel
+from epicast.epitome.panel.view import Panel
 from epicast.errors import EpicastError
+from epicast.io.outputs import atomic_folder
+from epicast.io.text import StrPath
 from epicast.names import ACCESSIBILITY_ASSAYS, canonical_assay, listed
-from epicast.notes import collect_notes
-from epicast.outputs import atomic_folder
-from epicast.report import Report
-from epicast.text import StrPath
+from epicast.reporting.notes import collect_notes
+from epicast.reporting.report import Report
 
 MOST_ASSAYS = 7
 

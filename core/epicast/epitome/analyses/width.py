@@ -8,15 +8,15 @@ import pandas as pd
 
 from epicast.epitome.analyses.folds import METRICS, Folds, best_setting, draw_accuracy, plan_folds
 from epicast.epitome.analyses.results import write_tables
-from epicast.epitome.casv import RADII
-from epicast.epitome.panel import Panel
-from epicast.epitome.peaks import BIN_SIZE, bin_count
-from epicast.epitome.public import open_panel
+from epicast.epitome.panel.peaks import BIN_SIZE, bin_count
+from epicast.epitome.panel.public import open_panel
+from epicast.epitome.panel.view import Panel
+from epicast.epitome.paper.casv import RADII
 from epicast.errors import EpicastError
-from epicast.notes import collect_notes
-from epicast.outputs import atomic_folder
-from epicast.report import Report
-from epicast.text import StrPath
+from epicast.io.outputs import atomic_folder
+from epicast.io.text import StrPath
+from epicast.reporting.notes import collect_notes
+from epicast.reporting.report import Report
 
 WIDEST = 10_000_000
 

@@ -1,0 +1,94 @@
+"""The cache of public panels (`EPICAST_CACHE`), and local mirrors of their files (`EPICAST_MIRROR`)."""
+
+import logging
+import os
+import shutil
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+import platformdirs
+from filelock import FileLock, Timeout
+
+from epicast.errors import EpicastError
+from epicast.io.containers import check_replaceable
+from epicast.io.outputs import atomic_file
+from epicast.io.text import StrPath
+
+log = logging.getLogger(__name__)
+
+
+def cache_folder() -> Path:
+    return Path(os.environ.get("EPICAST_CACHE") or platformdirs.user_cache_dir("epicast")).expanduser()
+
+
+def cached(file_name: str, build: Callable[[Path], object]) -> Path:
+    """A file of the cache, which one job makes with `build(path)` while any others wait.
+
+    `path` lies in a scratch folder that `build` may fill. It is removed afterwards, also after a failure.
+    """
+    path = cache_folder() / file_name
+    if path.is_file():
+        return path
+    with _alone(path):
+        if not path.is_file():
+            scratch = path.with_name(f".{file_name}.partial")
+            # A killed job leaves its scratch folder behind.
+            shutil.rmtree(scratch, ignore_errors=True)
+            scratch.mkdir()
+            try:
+                build(scratch / file_name)
+                (scratch / file_name).replace(path)
+            finally:
+                shutil.rmtree(scratch, ignore_errors=True)
+    return path
+
+
+def install(file_name: str, build: Callable[[Path], object], output: StrPath | None, kind: str) -> Path:
+    """`cached`, or with `output` a file of its own, for which the cache need not be writable."""
+    if output is None:
+        return cached(file_name, build)
+    check_replaceable(output, kind)
+    with atomic_file(output) as staged:
+        if (cache_folder() / file_name).is_file():
+            shutil.copyfile(cache_folder() / file_name, staged)
+        else:
+            build(staged)
+    return Path(output)
+
+
+@contextmanager
+def _alone(path: Path) -> Iterator[None]:
+    lock = FileLock(path.with_name(f".{path.name}.lock"))
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        lock.acquire(blocking=False)
+    except Timeout:
+        log.info("Waiting for another job that is building %s.", path)
+        lock.acquire()
+    except OSError as error:
+        raise EpicastError(
+            f"Cannot write to the cache {path.parent}: {error.strerror}. Set EPICAST_CACHE to a folder of yours."
+        ) from None
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+def mirror_folders() -> list[Path]:
+    """The folders in `EPICAST_MIRROR`, separated as in `PATH`. With any, public panels never use the network."""
+    folders = [Path(name).expanduser() for name in os.environ.get("EPICAST_MIRROR", "").split(os.pathsep) if name]
+    if missing := [folder for folder in folders if not folder.is_dir()]:
+        raise EpicastError(f"EPICAST_MIRROR names {missing[0]}, which is not a folder.")
+    return folders
+
+
+def files_by_name(folders: Sequence[Path]) -> dict[str, list[Path]]:
+    """Every file in and below the folders."""
+    found: dict[str, list[Path]] = {}
+    for folder in folders:
+        for parent, _, names in os.walk(folder):
+            for name in names:
+                found.setdefault(name, []).append(Path(parent, name).absolute())
+    return found

@@ -1,0 +1,172 @@
+"""Many samples by many targets, as a job that resumes after a kill."""
+
+import hashlib
+import logging
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from epicast.epitome.model import Model
+from epicast.epitome.panel.assembly import check_regions_lifted
+from epicast.epitome.panel.view import Panel
+from epicast.epitome.prediction import run_prediction
+from epicast.epitome.predictor import Predictor, create_predictor
+from epicast.epitome.scope import Scope, read_scope
+from epicast.errors import EpicastError
+from epicast.execution import map_tasks
+from epicast.genome.intervals import Intervals
+from epicast.io.outputs import atomic_file, atomic_folder, write_table
+from epicast.io.resuming import fingerprint, resumable_folder
+from epicast.io.sheets import read_table
+from epicast.io.text import StrPath
+from epicast.names import ACCESSIBILITY_ASSAYS, canonical_assay, file_stem, name_key
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class SamplePredictions:
+    """What `predict_samples` returns. With regions, `scores` has the shape (samples, regions, targets)."""
+
+    samples: list[str]
+    targets: list[str]
+    regions: pd.DataFrame | None
+    scores: np.ndarray | None
+    summary: pd.DataFrame
+
+    def table(self, target: str) -> pd.DataFrame:
+        """`chrom`, `start`, `end` and one target's score in each sample."""
+        if self.regions is None or self.scores is None:
+            raise EpicastError("Only a prediction for regions has a table of scores.")
+        columns = pd.DataFrame(self.scores[:, :, self.targets.index(target)].T, columns=self.samples)
+        return pd.concat([self.regions, columns], axis=1)
+
+
+def read_samples(sheet: StrPath) -> dict[str, Path]:
+    """Each sample's accessibility peak file, from a sheet with the columns `cell` and `file`, in its order."""
+    samples: dict[str, Path] = {}
+    for line, row in read_table(sheet, ("cell", "file"), "a sample sheet").items():
+        if canonical_assay(row.get("assay") or "ATAC") not in ACCESSIBILITY_ASSAYS:
+            continue
+        if name_key(row["cell"]) in map(name_key, samples):
+            raise EpicastError(f"{sheet}, line {line}: '{row['cell']}' is listed twice. Give each sample its own name.")
+        samples[row["cell"]] = Path(sheet).parent / row["file"]
+        if not samples[row["cell"]].is_file():
+            raise EpicastError(f"{sheet}, line {line}: there is no file {samples[row['cell']]}.")
+    return samples
+
+
+def predict_samples(
+    samples: Mapping[str, Intervals] | StrPath,
+    panel: Panel | StrPath,
+    model: Model | StrPath | None = None,
+    targets: Sequence[str] = (),
+    *,
+    chroms: Sequence[str] = (),
+    regions: Intervals | None = None,
+    output: StrPath | None = None,
+    precision: float | None = None,
+    exclude_cells: Sequence[str] = (),
+    liftover: StrPath | None = None,
+) -> SamplePredictions:
+    """`predict` for each of `samples`: accessibility peaks by name, or a sheet with `cell` and `file`.
+
+    `output` gets a folder per sample with the files of `predict`, `summary.tsv`, and with regions a region-by-sample
+    table `T.tsv` per target. Run again with the same settings, the job skips the samples that are finished.
+    """
+    samples = samples if isinstance(samples, Mapping) else read_samples(samples)
+    if not samples:
+        raise EpicastError("There is no sample with accessibility peaks.")
+    if output is None and regions is None:
+        raise EpicastError("Give regions to score, or an output folder for whole tracks.")
+    predictor = create_predictor(panel, model, targets, exclude_cells)
+    check_regions_lifted(regions, predictor.panel, liftover)
+    scope = read_scope(predictor.panel.genome, chroms, regions)
+    job = _Job(predictor, scope, precision, Path(liftover).resolve() if liftover else None)
+    # A worker on another machine starts in another folder.
+    inputs = {
+        name: peaks if isinstance(peaks, pd.DataFrame) else Path(peaks).resolve() for name, peaks in samples.items()
+    }
+    if output is None:
+        return _gather(job, dict(zip(inputs, map_tasks(job.run, list(inputs.values()), "Samples"), strict=True)))
+
+    job.check(inputs)
+    settings = {
+        "samples": {name: _content(peaks) for name, peaks in inputs.items()},
+        "panel": predictor.panel.checksum,
+        "model": predictor.model.checksum,
+        "targets": predictor.targets,
+        "chroms": scope.chroms,
+        "regions": None if scope.table is None else _content(scope.table),
+        "precision": precision,
+        "liftover": liftover and fingerprint(liftover),
+    }
+    with resumable_folder(output, settings) as folder:
+        folders = {name: folder / file_stem(name) for name in inputs}
+        tasks = [(inputs[name], path) for name, path in folders.items() if not job.is_finished(path)]
+        log.info("%d of %d samples are left to predict.", len(tasks), len(folders))
+        list(map_tasks(job.write, tasks, "Samples", processes=True))
+        result = _gather(job, {name: job.read(path) for name, path in folders.items()})
+        for target in result.targets if regions is not None else ():
+            with atomic_file(folder / f"{file_stem(target)}.tsv") as staged:
+                write_table(result.table(target), staged)
+        with atomic_file(folder / "summary.tsv") as staged:
+            write_table(result.summary, staged)
+    return result
+
+
+_SampleResult = tuple[pd.DataFrame, pd.DataFrame | None]
+
+
+@dataclass(frozen=True)
+class _Job:
+    predictor: Predictor
+    scope: Scope
+    precision: float | None
+    liftover: Path | None
+
+    def check(self, inputs: Mapping[str, Intervals]) -> None:
+        """Meet bad input now, and not hours in, with a folder that the mended input may not resume."""
+        for target, calibration in self.predictor.calibrations.items():
+            calibration.operating_point(target, self.precision)
+        for peaks in inputs.values():
+            self.predictor.with_files(peaks, liftover=self.liftover)
+
+    def run(self, peaks: Intervals, folder: Path | None = None) -> _SampleResult:
+        predictor = self.predictor.with_files(peaks, liftover=self.liftover)
+        prediction = run_prediction(predictor, self.scope, self.precision, folder)
+        return prediction.summary, prediction.scores
+
+    def write(self, task: tuple[Intervals, Path]) -> None:
+        with atomic_folder(task[1]) as staged:
+            self.run(task[0], staged)
+
+    def is_finished(self, folder: Path) -> bool:
+        files = [f"{file_stem(target)}.{suffix}" for target in self.predictor.targets for suffix in ("bigWig", "bed")]
+        files += ["summary.tsv"] if self.scope.table is None else ["summary.tsv", "scores.tsv"]
+        return all((folder / file).exists() for file in files)
+
+    def read(self, folder: Path) -> _SampleResult:
+        scores = None if self.scope.table is None else pd.read_csv(folder / "scores.tsv", sep="\t", low_memory=False)
+        return pd.read_csv(folder / "summary.tsv", sep="\t"), scores
+
+
+def _gather(job: _Job, results: dict[str, _SampleResult]) -> SamplePredictions:
+    summary = pd.concat({name: summary for name, (summary, _) in results.items()}, names=["sample"])
+    tables = [scores.iloc[:, 3:].to_numpy(np.float32) for _, scores in results.values() if scores is not None]
+    return SamplePredictions(
+        list(results),
+        job.predictor.targets,
+        job.scope.table,
+        np.stack(tables) if tables else None,
+        summary.reset_index("sample").reset_index(drop=True),
+    )
+
+
+def _content(intervals: Intervals) -> str:
+    if isinstance(intervals, pd.DataFrame):
+        return hashlib.sha256(pd.util.hash_pandas_object(intervals, index=False).to_numpy().tobytes()).hexdigest()
+    return fingerprint(intervals)

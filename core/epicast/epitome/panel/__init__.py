@@ -1,0 +1,1 @@
+"""Reference cells' peaks: building, storing, viewing and checking against a panel."""

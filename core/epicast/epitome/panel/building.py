@@ -1,0 +1,106 @@
+"""From a sample sheet of peak files to a panel."""
+
+import os
+from collections.abc import Sequence
+from functools import partial
+from itertools import chain
+from pathlib import Path
+
+from epicast.epitome.panel.assembly import check_assembly
+from epicast.epitome.panel.peaks import Track, consensus, replicate_track
+from epicast.epitome.panel.view import ACCESSIBILITY, KIND, Panel, read_panel, write_panel
+from epicast.errors import EpicastError
+from epicast.execution import map_tasks
+from epicast.genome.chromosomes import Genome, read_genome
+from epicast.genome.intervals import Intervals, read_intervals, source_name
+from epicast.genome.liftover import lift_intervals
+from epicast.io import containers
+from epicast.io.outputs import atomic_file
+from epicast.io.sheets import Experiment, read_sheet
+from epicast.io.text import StrPath
+from epicast.names import name_key
+
+MAX_TRACKS = 20_000
+# Below this, starting worker processes costs more than it saves.
+_BYTES_WORTH_PROCESSES = 20 << 20
+
+
+def read_track(
+    intervals: Intervals, genome: Genome, missing: Sequence[str] = (), liftover: StrPath | None = None
+) -> Track:
+    """A peak file as a track on `genome`, after lifting it with the chain file `liftover` if one is given."""
+    table, source = read_intervals(intervals), source_name(intervals)
+    return replicate_track(lift_intervals(table, liftover, source) if liftover else table, genome, source, missing)
+
+
+def build_panel(
+    sheet: StrPath | Sequence[Experiment],
+    genome: StrPath | Genome | None,
+    output: StrPath,
+    blacklist: Intervals | None = None,
+    liftover: StrPath | None = None,
+    base: Panel | None = None,
+) -> Panel:
+    """Gather reference cells' peaks in one file.
+
+    Parameters
+    ----------
+    sheet
+        A table with the columns `cell`, `assay`, `file` and optionally `missing_chroms`. Rows of one cell and
+        assay are replicates, joined by the paper's consensus.
+    genome
+        Chromosome sizes. May be None with `base`.
+    blacklist
+        Regions that are left out of training, metrics and predictions.
+    liftover
+        A UCSC chain that takes the sheet's files to `genome`.
+    base
+        A panel whose tracks and blacklist the new one also holds.
+    """
+    containers.check_replaceable(output, KIND)
+    genome = _choose_genome(genome, base)
+    groups = _group_replicates(read_sheet(sheet) if isinstance(sheet, str | os.PathLike) else sheet, base)
+    excluded = [read_track(blacklist, genome)] if blacklist is not None else []
+    if base:
+        excluded.append(base.blacklist())
+    many_bytes = sum(Path(row.file).stat().st_size for rows in groups.values() for row in rows) > _BYTES_WORTH_PROCESSES
+    read = partial(_read_replicates, genome=genome, liftover=liftover)
+    tracks = map_tasks(read, list(groups.values()), "Reading peaks", processes=many_bytes)
+    added = ((*key, track) for track, key in zip(tracks, groups, strict=True))
+    kept = ((cell, info.assay, base.track(cell, assay)) for (cell, assay), info in base.tracks.items()) if base else ()
+    with atomic_file(output) as staged:
+        write_panel(staged, genome, chain(kept, added), consensus(excluded) if excluded else None)
+        panel = read_panel(staged)
+        for (cell, assay), info in panel.tracks.items():
+            if assay == ACCESSIBILITY and (cell, info.assay) in groups and len(panel.cells) > 2:
+                check_assembly(panel.track(cell, assay), assay, panel.without([cell]), groups[cell, info.assay][0].file)
+    return read_panel(output)
+
+
+def _choose_genome(genome: StrPath | Genome | None, base: Panel | None) -> Genome:
+    if genome is None:
+        if base is None:
+            raise EpicastError("A new panel needs the chromosome sizes: give --genome.")
+        return base.genome
+    genome = genome if isinstance(genome, Genome) else read_genome(genome)
+    if base and base.genome != genome:
+        raise EpicastError("The chromosome sizes are not those of the panel that you add to. Leave --genome out.")
+    return genome
+
+
+def _group_replicates(experiments: Sequence[Experiment], base: Panel | None) -> dict[tuple[str, str], list[Experiment]]:
+    existing = {(cell, info.assay) for (cell, _), info in base.tracks.items()} if base else set()
+    spellings = {name_key(cell): cell for cell, _ in existing}
+    groups: dict[tuple[str, str], list[Experiment]] = {}
+    for experiment in experiments:
+        key = spellings.get(name_key(experiment.cell), experiment.cell), experiment.assay
+        if key in existing:
+            raise EpicastError(f"The panel already has {key[1]} for {key[0]}. Give your cell another name.")
+        groups.setdefault(key, []).append(experiment)
+    if len(groups) + len(existing) > MAX_TRACKS:
+        raise EpicastError(f"A panel holds at most {MAX_TRACKS:,} tracks.")
+    return groups
+
+
+def _read_replicates(replicates: list[Experiment], genome: Genome, liftover: StrPath | None) -> Track:
+    return consensus([read_track(row.file, genome, row.missing_chroms, liftover) for row in replicates])

@@ -1,0 +1,93 @@
+"""Sample sheets and other small tables, as spreadsheets save them."""
+
+import csv
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from epicast.errors import EpicastError
+from epicast.io.text import StrPath, read_lines
+from epicast.names import canonical_assay, name_key
+
+MAX_TABLE_MEGABYTES = 50
+_MOST_TITLE_LINES = 50
+
+
+@dataclass(frozen=True)
+class Experiment:
+    """One row of a sample sheet. Rows of one cell and assay are replicates."""
+
+    cell: str
+    assay: str
+    file: StrPath
+    missing_chroms: tuple[str, ...] = ()
+
+
+def read_table(path: StrPath, required: Sequence[str], what: str) -> dict[int, dict[str, str]]:
+    """The rows below the header that names the `required` columns, by line number.
+
+    Column names come back in lower case with underscores. The separator is a tab, comma or semicolon. Titles
+    above the header, empty rows, `#` comments and padding are dropped. Every row must fill `required`.
+    """
+    lines = read_lines(path, what, MAX_TABLE_MEGABYTES)
+    rows = {}
+    try:
+        header_line, separator, header = _find_header(path, lines, required)
+        reader = csv.reader(lines[header_line:], delimiter=separator, skipinitialspace=True, strict=True)
+        for fields in reader:
+            line = header_line + reader.line_num
+            fields = [field.strip() for field in fields]
+            if not any(fields) or fields[0].startswith("#") or list(map(_column_name, fields)) == header:
+                continue
+            if any(fields[len(header) :]):
+                raise EpicastError(
+                    f"{path}, line {line}: more fields than the header has columns. "
+                    f"Put quotes around a value that holds {separator!r}."
+                )
+            rows[line] = dict.fromkeys(header, "") | dict(zip(header, fields, strict=False))
+            if empty := [column for column in required if not rows[line][column]]:
+                raise EpicastError(f"{path}, line {line}: the column '{empty[0]}' is empty.")
+    except csv.Error as error:
+        raise EpicastError(f"{path} is not a readable table: {error}.") from None
+    if not rows:
+        raise EpicastError(f"{path} has a header but no rows.")
+    return rows
+
+
+def read_sheet(path: StrPath) -> list[Experiment]:
+    """The experiments of a sample sheet: `cell`, `assay`, `file` and optionally `missing_chroms`.
+
+    Files are relative to the sheet and must exist. A cell keeps the first of its spellings.
+    """
+    spellings: dict[str, str] = {}
+    experiments: dict[tuple[str, str, Path], Experiment] = {}
+    for line, row in read_table(path, ("cell", "assay", "file"), "a sample sheet").items():
+        file = Path(path).parent / row["file"]
+        if not file.is_file():
+            raise EpicastError(f"{path}, line {line}: there is no file {file}. Paths are relative to the sheet.")
+        cell = spellings.setdefault(name_key(row["cell"]), row["cell"])
+        assay = canonical_assay(row["assay"])
+        missing = re.findall(r"[^\s,;]+", row.get("missing_chroms", ""))
+        missing = [chrom for chrom in missing if chrom.lower() not in ("na", "n/a", "nan", "none", "null", "-")]
+        # A repeated row is not a replicate: it would vote twice.
+        experiments[cell, assay, file] = Experiment(cell, assay, file, tuple(missing))
+    return list(experiments.values())
+
+
+def _column_name(field: str) -> str:
+    return re.sub(r"[ -]", "_", name_key(field.lstrip("#")))
+
+
+def _find_header(path: StrPath, lines: list[str], required: Sequence[str]) -> tuple[int, str, list[str]]:
+    for number, line in enumerate(lines[:_MOST_TITLE_LINES], 1):
+        for separator in "\t,;":
+            fields = next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
+            header = [_column_name(field) for field in fields]
+            if set(required) <= set(header):
+                if repeated := [column for column in required if header.count(column) > 1]:
+                    raise EpicastError(f"{path}, line {number}: two columns are called '{repeated[0]}'.")
+                return number, separator, header
+    raise EpicastError(
+        f"{path} needs a header row with the columns {', '.join(required)}, separated by tabs, commas or semicolons."
+    )

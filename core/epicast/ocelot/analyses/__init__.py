@@ -1,0 +1,1 @@
+"""The Ocelot paper's analyses, on a user's own panel and scores."""

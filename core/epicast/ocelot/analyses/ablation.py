@@ -1,0 +1,94 @@
+"""The paper's ablations: what each part of its ensemble adds for one held-out track."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from epicast.errors import EpicastError
+from epicast.io.outputs import atomic_folder, write_table
+from epicast.io.text import StrPath
+from epicast.ocelot.evaluation import Annotations, score_tracks
+from epicast.ocelot.panel.view import Panel, open_panel
+from epicast.ocelot.paper.features import shared_marks
+from epicast.ocelot.paper.method import PaperModel, PaperSettings, Weights
+from epicast.ocelot.predictor import Imputer
+from epicast.ocelot.reports import evaluation_report
+from epicast.ocelot.training import train
+from epicast.reporting.notes import collect_notes
+
+
+def ablate(
+    panel: Panel | StrPath,
+    mark: str,
+    cell: str,
+    output: StrPath | None = None,
+    feature_marks: Sequence[str] = (),
+    paper: PaperSettings | None = None,
+    fasta: StrPath | None = None,
+    annotations: Annotations | None = None,
+    seed: int = 0,
+    report: bool = True,
+) -> pd.DataFrame:
+    """Train the paper's method without `cell`, and score its variants on that cell's `mark`.
+
+    Returns
+    -------
+    `evaluate`'s table, with rows for the ensemble, each part alone, the ensemble without its trees or its
+    network, the trees weighted by their training cell's similarity, the trees without quantile normalisation,
+    and the references' average. Rows that need a part of weight 0 are left out.
+    """
+    panel, settings = open_panel(panel), paper or PaperSettings()
+    mark, cell = panel.find_mark(mark), panel.find_cell(cell)
+    if (cell, mark) not in panel.tracks:
+        raise EpicastError(f"The panel has no {mark} of {cell} to compare the variants with.")
+    references = panel.without([cell]).references(mark)
+    features = feature_marks or shared_marks(references, mark, panel.marks_of(cell))
+    measured = [chrom for chrom in panel.bins.chroms if panel.measured(cell, mark, chrom)]
+
+    def trained(settings: PaperSettings) -> Imputer:
+        model = train(
+            references, mark, None, "paper", features, paper=settings, fasta=fasta, validation_cells=0, seed=seed
+        )
+        return Imputer(panel, mark, cell, model=model, chroms=measured, fasta=fasta)
+
+    with collect_notes() as notes:
+        imputer = trained(settings)
+        tracks = _variants(imputer)
+        if "trees" in tracks:
+            raw = trained(replace(settings, weights="1:0:0", normalise=False))
+            tracks["trees, no normalisation"] = raw.track()
+        observed = panel.track(cell, mark, imputer.bins)
+        table = score_tracks(observed, tracks, imputer.bins, annotations or Annotations(), references, mark)
+    if output is not None:
+        with atomic_folder(output) as folder:
+            write_table(table, folder / "metrics.tsv")
+            if report:
+                facts = {"Panel": panel.path, "Held out": f"{mark} of {cell}", **imputer.model.card["settings"]}
+                shown = {"observed": observed, **tracks}
+                evaluation_report(table, facts, imputer.bins, shown, notes).write(folder)
+    return table
+
+
+def _variants(imputer: Imputer) -> dict[str, np.ndarray]:
+    model = imputer.model
+    assert isinstance(model, PaperModel)
+    weights = model.weights
+    even = np.full(len(model.rotations), 1 / len(model.rotations))
+    similar = np.array([max(imputer.similarity[rotation.training_cell], 1e-6) for rotation in model.rotations])
+    recipes = {"ensemble": (weights, even), "normalised average": (Weights(0, 0, 1), even)}
+    if weights.trees:
+        recipes["trees"] = Weights(1, 0, 0), even
+        recipes["trees, similarity-weighted"] = Weights(1, 0, 0), similar / similar.sum()
+    if weights.network:
+        recipes["network"] = Weights(0, 1, 0), even
+    if weights.trees and weights.network:
+        recipes["no trees"] = weights._replace(trees=0), even
+        recipes["no network"] = weights._replace(network=0), even
+    tracks = {name: np.empty(imputer.bins.bins, np.float32) for name in recipes}
+    for span in imputer.bins.split(model.chunk_bins):
+        parts = model.parts(imputer.inputs, span)
+        for name, (blend, by_rotation) in recipes.items():
+            tracks[name][imputer.bins.indices(span)] = blend.blend(np.tensordot(by_rotation, parts, 1))
+    return tracks

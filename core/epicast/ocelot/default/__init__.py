@@ -1,0 +1,1 @@
+"""Our method, which is the default."""

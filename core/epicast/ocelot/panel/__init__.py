@@ -1,0 +1,1 @@
+"""Reference cells' signal: building, storing, viewing and checking against a panel."""

@@ -1,0 +1,1 @@
+"""The method as Li and Guan published it."""

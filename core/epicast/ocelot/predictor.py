@@ -1,0 +1,222 @@
+"""One cell's missing mark, ready to be imputed anywhere in the panel."""
+
+import logging
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import partial
+
+import numpy as np
+import pandas as pd
+
+from epicast.errors import EpicastError
+from epicast.execution import map_tasks
+from epicast.genome.bins import BinSet, Span, place_rows, region_score
+from epicast.genome.intervals import Intervals
+from epicast.io.text import StrPath
+from epicast.names import listed
+from epicast.ocelot.default.features import FeatureMaker
+from epicast.ocelot.default.method import DefaultModel, usable_marks
+from epicast.ocelot.inputs import Inputs, open_dna
+from epicast.ocelot.model import Model
+from epicast.ocelot.panel.view import Panel, open_panel
+from epicast.ocelot.query import by_mark, cell_query, file_query, similarity
+from epicast.ocelot.training import load_model, pretrained_marks, pretrained_path, train
+
+log = logging.getLogger(__name__)
+
+_CHUNKS_PER_TASK = 8
+_FEWEST_TASKS_FOR_PROCESSES = 4
+# Imputing a gap this short costs less than reading its context twice.
+_GAP_SHARE_OF_CHUNK = 1 / 64
+
+
+class Imputer:
+    """The references, the query and the model for one track.
+
+    Parameters
+    ----------
+    panel, mark
+        The reference cells, and the mark to impute.
+    cell, tracks
+        The query: either a cell of the panel, which is then hidden from the references, or a bigWig or
+        bedGraph file for each of a new cell's other marks, in any units.
+    model
+        A model or its file. The default is the pretrained model or, if that knows neither the mark nor any of
+        the query's, one trained on the panel now.
+    regions, chroms
+        Impute only here. Values do not depend on this choice.
+    fasta
+        The genome, for a model that was trained with DNA.
+    exclude_cells
+        Further cells to hide.
+
+    Attributes
+    ----------
+    bins
+        Where there will be a value: in the panel's regions, where both a reference and the query were measured.
+    similarity
+        Each reference cell's correlation with the query, nearest first.
+    """
+
+    def __init__(
+        self,
+        panel: Panel | StrPath,
+        mark: str,
+        cell: str | None = None,
+        tracks: Mapping[str, StrPath] | None = None,
+        model: Model | StrPath | None = None,
+        regions: Intervals | None = None,
+        chroms: Iterable[str] = (),
+        fasta: StrPath | None = None,
+        exclude_cells: Iterable[str] = (),
+        check_assembly: bool = True,
+    ) -> None:
+        if (cell is None) == (not tracks):
+            raise EpicastError("Give the query either as a panel's cell (--cell) or as its tracks (--track MARK=FILE).")
+        self.panel = panel = open_panel(panel, regions)
+        self.mark = mark = panel.find_mark(mark)
+        self.cell = cell = None if cell is None else panel.find_cell(cell)
+        references = panel.without([*exclude_cells, *([cell] if cell else [])]).references(mark)
+        if not references.cells:
+            raise EpicastError(f"No other cell of the panel has {mark}, so there is no reference to impute it from.")
+        wanted = panel.bins.on(panel.genome.select(chroms))
+        self.requested = (
+            wanted if regions is None else BinSet.read(regions, panel.genome).on(panel.genome.select(chroms))
+        )
+
+        files = by_mark(tracks or {})
+        offered = panel.marks_of(cell) if cell else list(files)
+        available = [other for other in offered if other != mark and other in references.marks]
+        if not available:
+            raise EpicastError(
+                f"The query has {listed(offered)}, but imputing {mark} needs another mark that the references have: "
+                f"{listed(other for other in references.marks if other != mark)}."
+            )
+        self.model, self.model_origin = choose_model(model, references, mark, available)
+        used = _usable_marks(self.model, available, fasta)
+        if unused := [other for other in offered if other not in used and not (cell and other == mark)]:
+            log.warning("The query's %s was not used: the model reads %s.", listed(unused), listed(used))
+        if (
+            cell
+            and (cell, mark) in panel.tracks
+            and panel.tracks[cell, mark].checksum in self.model.card["training_tracks"]
+        ):
+            log.warning("The model was trained on this very track, so a comparison with it will flatter the model.")
+        query = (
+            cell_query(panel, cell, used)
+            if cell
+            else file_query(references, {m: files[m] for m in used}, check_assembly)
+        )
+
+        inside = wanted.intersection(self.requested.spans)
+        dna = open_dna(fasta, panel, inside.spans) if fasta else None
+        self.similarity = similarity(references, query)
+        self.inputs = self.model.inputs(references, query, list(self.similarity), dna)
+        self.bins = self.inputs.imputable(mark).intersection(inside.spans)
+        if lacking := self.requested.bins - self.bins.bins:
+            log.warning(
+                "%s of %s bins get no value: they lie outside the panel's regions, or where no reference or no "
+                "query track was measured.",
+                *(f"{lacking:,}", f"{self.requested.bins:,}"),
+            )
+
+    def values(self, chrom: str, start: int, end: int) -> np.ndarray:
+        """The imputed signal, (bins,), of the 25 bp bins that an interval touches. NaN where there is no value."""
+        return self._over(chrom, start, end, (), partial(self.model.impute, self.inputs))
+
+    def features(self, chrom: str, start: int, end: int) -> np.ndarray:
+        """What a default model's `predict` turns into `values`: (bins, features), all NaN for a bin without a value."""
+        if not isinstance(self.model, DefaultModel):
+            raise EpicastError("Only models of the default method have one table of features.")
+        maker = self.model.features
+        return self._over(chrom, start, end, (maker.count,), partial(_all_features, maker, self.inputs))
+
+    def _over(
+        self, chrom: str, start: int, end: int, row_shape: tuple[int, ...], compute: Callable[[Span], np.ndarray]
+    ) -> np.ndarray:
+        span = Span.covering(self.panel.genome.find(chrom) or chrom, start, end)
+        values = np.full((span.bins, *row_shape), np.nan, np.float32)
+        for part in self.bins.intersection([span]).split(self.model.chunk_bins):
+            values[part.first - span.first : part.stop - span.first] = compute(part)
+        return values
+
+    def chunks(self) -> Iterator[tuple[Span, np.ndarray]]:
+        """All of `bins` in genome order, a span and its values at a time, on all allowed cores."""
+        size = self.model.chunk_bins
+        joined = BinSet.of(self.bins.genome, self.bins.spans, int(size * _GAP_SHARE_OF_CHUNK))
+        tasks = self.panel.bins.intersection(joined.spans).batches(size * _CHUNKS_PER_TASK)
+        run = partial(_impute_spans, self.model, self.inputs)
+        in_processes = len(tasks) >= _FEWEST_TASKS_FOR_PROCESSES
+        results = map_tasks(run, tasks, f"Imputing {self.mark}", processes=True) if in_processes else map(run, tasks)
+        for spans, tracks in zip(tasks, results, strict=True):
+            for span, values in zip(spans, tracks, strict=True):
+                for part in self.bins.parts_of(span):
+                    yield part, values[part.first - span.first : part.stop - span.first]
+
+    def track(self) -> np.ndarray:
+        """The values of all of `bins`, in one array."""
+        return np.concatenate([np.empty(0, np.float32), *(values for _, values in self.chunks())])
+
+    def score_regions(self, regions: Intervals, track: np.ndarray | None = None) -> pd.DataFrame:
+        """`chrom`, `start`, `end` and the `region_score` of each row, in order. `track` saves computing `track()`."""
+        rows, track = place_rows(regions, self.panel.genome), self.track() if track is None else track
+        scores = []
+        for chrom, start, end in zip(rows["placed"], rows["start"], rows["end"], strict=True):
+            span = Span.covering(chrom, start, end)
+            values = np.full(span.bins, np.nan, np.float32)
+            for part in self.bins.parts_of(span):
+                values[part.first - span.first : part.stop - span.first] = track[self.bins.indices(part)]
+            scores.append(region_score(values, start, end))
+        if lacking := int(np.isnan(scores).sum()):
+            log.warning("%s of %s regions have no imputed bin, and score NA.", f"{lacking:,}", f"{len(rows):,}")
+        return rows[["chrom", "start", "end"]].assign(**{self.mark: scores})
+
+
+def _impute_spans(model: Model, inputs: Inputs, spans: list[Span]) -> list[np.ndarray]:
+    with inputs.opened() as opened:
+        return [np.concatenate([model.impute(opened, part) for part in span.split(model.chunk_bins)]) for span in spans]
+
+
+def _all_features(maker: FeatureMaker, inputs: Inputs, span: Span) -> np.ndarray:
+    return np.concatenate([block.copy() for block in maker.blocks(inputs, span)])
+
+
+def pretrained_for(mark: str, available: Iterable[str]) -> Model | None:
+    """The pretrained model of `mark`, if there is one that reads any of these marks."""
+    model = load_model(pretrained_path(mark)) if mark in pretrained_marks() else None
+    return model if model and set(available) & set(model.feature_marks) else None
+
+
+def choose_model(
+    model: Model | StrPath | None, references: Panel, mark: str, available: list[str]
+) -> tuple[Model, str]:
+    """The model to use, and a few words on where it came from."""
+    if model is not None:
+        loaded = load_model(model)
+        if loaded.mark != mark:
+            raise EpicastError(f"The model imputes {loaded.mark}, not {mark}.")
+        return loaded, "given" if isinstance(model, Model) else str(model)
+    if pretrained := pretrained_for(mark, available):
+        return pretrained, "pretrained"
+    if not (features := usable_marks(references, mark, available)):
+        raise EpicastError(
+            f"No pretrained model imputes {mark} from {listed(available)}, and training one needs two cells that "
+            f"have {mark} and one of those. Add such cells to the panel."
+        )
+    trained = train(references, mark, feature_marks=features, validation_cells=0)
+    log.warning("No pretrained model imputes %s from %s, so one was trained on the panel.", mark, listed(available))
+    return trained, "trained on the panel for this run"
+
+
+def _usable_marks(model: Model, available: list[str], fasta: StrPath | None) -> list[str]:
+    used = [mark for mark in model.feature_marks if mark in available]
+    if not used or (model.needs_all_marks and len(used) < len(model.feature_marks)):
+        options = " ".join(f"--feature-mark {mark}" for mark in available)
+        raise EpicastError(
+            f"The model needs {'all' if model.needs_all_marks else 'one'} of {listed(model.feature_marks)}, but the "
+            f"query has {listed(available)}. Train a model with {options}."
+        )
+    if model.uses_dna and not fasta:
+        raise EpicastError("The model was trained with DNA. Give the genome with --fasta.")
+    if fasta and not model.uses_dna:
+        raise EpicastError("The model was trained without DNA. Leave out --fasta.")
+    return used

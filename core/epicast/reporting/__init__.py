@@ -1,0 +1,1 @@
+"""What is shown to people: reports, notes on their input, and descriptions of panels and models."""

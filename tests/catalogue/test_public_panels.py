@@ -1,0 +1,192 @@
+import hashlib
+import os
+import shutil
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pandas as pd
+import pyBigWig
+import pytest
+
+from epicast import EpicastError
+from epicast.catalogue import PANELS, list_panels, sources
+from epicast.catalogue.downloads import RemoteFile, readable_size
+from epicast.epitome import build_panel, open_panel
+from epicast.epitome.panel.view import ACCESSIBILITY
+from epicast.genome.chromosomes import read_genome
+from epicast.io.sheets import read_sheet
+from epicast.ocelot.panel.view import open_panel as open_signal_panel
+
+SHIFT = 1000
+
+
+@pytest.fixture
+def cache(tmp_path, monkeypatch):
+    monkeypatch.setenv("EPICAST_CACHE", str(tmp_path / "cache"))
+    return tmp_path / "cache"
+
+
+def cached_files(cache):
+    return [file.name for file in cache.rglob("*") if file.suffix != ".lock"]
+
+
+def publish(server, name, data):
+    server.files[f"/{name}"] = data
+    return RemoteFile(f"{server.url}/{name}", name, len(data), f"sha256:{hashlib.sha256(data).hexdigest()}")
+
+
+@pytest.fixture
+def encode(server, cache, test_data, monkeypatch):
+    """The simulated peaks in place of ENCODE's. The chain shifts everything, and moves a part of chr1 to chr2."""
+    rows = [row for row in read_sheet(test_data / "peaks" / "sheet.tsv") if row.assay in ("DNase", "CTCF")]
+    remote = [
+        sources.RemoteExperiment(
+            row.cell,
+            row.assay,
+            publish(server, row.file.name, row.file.read_bytes()),
+            ("chr2",) * (row.assay == "CTCF"),
+        )
+        for row in rows
+    ]
+    sizes, hg38 = read_genome(test_data / "peaks" / "genome.sizes").sizes, sources.known_genome("hg38").sizes
+    parts = [(chrom, 100_000 * (chrom == "chr1"), size, chrom, SHIFT) for chrom, size in sizes.items()]
+    chain = "".join(
+        f"chain 1 {chrom} {sizes[chrom]} + {start} {end} {to} {hg38[to]} + {start + by} {end + by}\n{end - start}\n\n"
+        for chrom, start, end, to, by in [*parts, ("chr1", 0, 100_000, "chr2", 9_000_000)]
+    )
+    monkeypatch.setattr(sources, "encode_experiments", lambda: remote)
+    monkeypatch.setattr(sources, "HG19_TO_HG38", publish(server, sources.HG19_TO_HG38.name, chain.encode()))
+    return rows
+
+
+def test_first_use_says_the_size_and_later_uses_need_no_server(encode, server, cache, caplog, tmp_path):
+    caplog.set_level("INFO")
+    panel = open_panel("encode-hg19")
+    size = readable_size(sum(row.file.stat().st_size for row in encode))
+    assert f"Downloading 10 files, {size}" in caplog.text
+    direct = build_panel(encode, sources.known_genome("hg19"), tmp_path / "direct.h5")
+    assert panel.only_assays([]).checksum == direct.only_assays([]).checksum
+    assert cached_files(cache) == [panel.path.name]
+    server.files.clear()
+    assert open_panel("ENCODE-hg19") == panel
+    assert list_panels().set_index("name")["cached"].to_dict() == {
+        "encode-hg19": str(panel.path),
+        "encode-hg38": "",
+        "roadmap-hg19": "",
+    }
+
+
+def test_the_lifted_panel_keeps_what_was_not_measured(encode):
+    hg19, hg38 = open_panel("encode-hg19"), open_panel("encode-hg38")
+    assert hg38.genome.assembly == "hg38"
+    before, after = (panel.track("blood1", ACCESSIBILITY).peaks["chr9"] for panel in (hg19, hg38))
+    np.testing.assert_array_equal(after["summit"], before["summit"] + SHIFT)
+    assert "chr2" not in hg38.track("blood1", "CTCF").peaks
+
+
+@pytest.mark.parametrize("fault", [404, "short", "corrupt"])
+def test_a_failed_download_caches_nothing(encode, server, cache, fault):
+    server.faults[f"/{encode[3].file.name}"] = [fault] * 4
+    with pytest.raises(EpicastError, match=f"{encode[3].file.name}.*EPICAST_MIRROR"):
+        open_panel("encode-hg19")
+    assert cached_files(cache) == []
+
+
+def test_two_jobs_at_once_download_once(encode, server):
+    with ThreadPoolExecutor(2) as jobs:
+        first, second = jobs.map(open_panel, ["encode-hg19"] * 2)
+    assert first == second
+    assert len(server.requests) == len(encode)
+
+
+def test_mirrors(encode, server, cache, tmp_path, monkeypatch):
+    peaks = shutil.copytree(encode[0].file.parent, tmp_path / "mirror" / "peaks")
+    chain = tmp_path / "other" / "deep" / sources.HG19_TO_HG38.name
+    chain.parent.mkdir(parents=True)
+    chain.write_bytes(server.files[f"/{chain.name}"])
+
+    monkeypatch.setenv("EPICAST_MIRROR", str(peaks))
+    with pytest.raises(EpicastError, match=f"needs {chain.name}.*Copy it there from {server.url}"):
+        open_panel("encode-hg38")
+    monkeypatch.setenv("EPICAST_MIRROR", f"{peaks}{os.pathsep}{tmp_path / 'other'}")
+    assert len(open_panel("encode-hg38").tracks) == len(encode)
+
+    shutil.rmtree(cache)
+    chain.parent.rename(peaks.parent / "hg19")
+    monkeypatch.setenv("EPICAST_MIRROR", str(peaks))
+    assert len(open_panel("encode-hg38").tracks) == len(encode)
+
+    (peaks / encode[0].file.name).write_bytes(bytes(encode[0].file.stat().st_size))
+    with pytest.raises(EpicastError, match="sha256 checksum"):
+        open_panel("encode-hg19")
+    assert server.requests == []
+
+
+def test_install_to_a_file_leaves_the_cache_alone(encode, cache, cli, tmp_path):
+    cli("install", "encode-hg19", "-o", tmp_path / "dataset_1.dat")
+    assert open_panel(tmp_path / "dataset_1.dat").targets == ["CTCF"]
+    assert not cache.exists()
+    (tmp_path / "notes.txt").write_text("mine")
+    assert "not an Epitome panel" in cli("install", "encode-hg19", "-o", tmp_path / "notes.txt", fails=True)
+
+
+@pytest.mark.parametrize(
+    ("name", "message"), [("encode-hg18", "encode-hg19 or encode-hg38"), ("roadmap-hg19", "Ocelot")]
+)
+def test_wrong_names(name, message):
+    with pytest.raises(EpicastError, match=message):
+        open_panel(name)
+
+
+@pytest.fixture
+def roadmap(server, cache, tmp_path, monkeypatch):
+    """Three tracks with values on the first 25 Mb of chr1."""
+    monkeypatch.setattr(sources, "ROADMAP", server.url)
+    remote = [row for row in sources.roadmap_experiments() if row.assay == "H3K4me3"][:3]
+    monkeypatch.setattr(sources, "roadmap_experiments", lambda: remote)
+    values = np.random.default_rng(0).exponential(1, 1_000_000).astype(np.float32)
+    with pyBigWig.open(str(tmp_path / "track.bw"), "w") as file:
+        file.addHeader(list(sources.known_genome("hg19").sizes.items()))
+        file.addEntries("chr1", 0, values=values, span=25, step=25)
+    server.files = {f"/{row.file.name}": (tmp_path / "track.bw").read_bytes() for row in remote}
+    return values
+
+
+def test_a_few_regions_read_only_their_ranges(roadmap, server, caplog):
+    caplog.set_level("INFO")
+    regions = pd.DataFrame({"chrom": ["chr1"], "start": [2_000_000], "end": [2_010_000]})
+    server.faults["/E017-H3K4me3.pval.signal.bigwig"] = ["", 503, "", "short"]
+    panel = open_signal_panel("roadmap-hg19", regions)
+    np.testing.assert_allclose(panel.moments("H3K4me3", panel.bins)[0], roadmap[76_000:84_400], rtol=2e-3, atol=1e-4)
+    assert panel.bins.spans == (("chr1", 76_000, 84_400),)
+    assert panel.cells == ["E003", "E017", "E065"]
+    assert "Reading about" in caplog.text
+    assert all(request.range for request in server.requests)
+    assert server.bytes_sent < sum(map(len, server.files.values())) / 2
+    server.files.clear()
+    assert open_signal_panel("roadmap-hg19", regions).path == panel.path
+
+
+def test_a_server_that_fails_between_ranges_caches_nothing(roadmap, server, cache):
+    server.faults["/E017-H3K4me3.pval.signal.bigwig"] = [""] * 3 + [500] * 99
+    with pytest.raises(EpicastError, match="E017"):
+        open_signal_panel("roadmap-hg19", pd.DataFrame({"chrom": ["chr1"], "start": [9_000_000], "end": [9_000_100]}))
+    assert cached_files(cache) == []
+
+
+def test_the_whole_signal_panel_then_serves_any_region(roadmap, cli, cache):
+    assert "Downloading 3 files" in cli("install", "roadmap-hg19")
+    panel = open_signal_panel("roadmap-hg19", pd.DataFrame({"chrom": ["chr1"], "start": [0], "end": [100]}))
+    assert panel.bins.bins >= len(roadmap)
+    assert cached_files(cache) == [panel.path.name]
+
+
+def test_the_catalogue_matches_the_real_files(real_data, monkeypatch):
+    monkeypatch.setenv("EPICAST_MIRROR", str(real_data / "peaks"))
+    remote = sources.encode_experiments()
+    *paths, _ = sources.mirrored([*(row.file for row in remote), sources.HG19_TO_HG38], "encode-hg38")
+    assert [(row.cell, row.assay, path.name, row.missing_chroms) for row, path in zip(remote, paths, strict=True)] == [
+        (row.cell, row.assay, row.file.name, row.missing_chroms) for row in read_sheet(real_data / "peaks.tsv")
+    ]
+    assert readable_size(sum(row.file.size for row in remote)) == PANELS["encode-hg19"].download
+    assert sources.known_genome("hg19").sizes.items() <= read_genome(real_data / "hg19/hg19.chrom.sizes").sizes.items()
