@@ -80,7 +80,7 @@ class PlainPath:
 
     def __init__(self, sheet: Path, panel_path: Path, cell: str = CELL, mark: str = MARK, seed: int = 0) -> None:
         panel = ocelot.open_panel(panel_path)
-        references, marks = panel.without([cell]).references(mark), [m for m in panel.marks_of(cell) if m != mark]
+        references, marks = panel.without([cell]).having(mark), [m for m in panel.marks_of(cell) if m != mark]
         self._files = {(row.cell, row.assay): pyBigWig.open(str(row.file)) for row in read_sheet(sheet)}
         self._stand_in = references.cells[0]
         inputs = Inputs.prepare(references, [mark, *marks])

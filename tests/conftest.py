@@ -73,3 +73,8 @@ def peak_panel(simulated, tmp_path_factory):
 def encode_panel(real_data, tmp_path_factory):
     output = tmp_path_factory.mktemp("encode") / "panel.h5"
     return epitome.build_panel(real_data / "peaks.tsv", real_data / "hg19" / "hg19.chrom.sizes", output)
+
+
+@pytest.fixture(scope="session")
+def signal(test_data):
+    return test_data / "signal"

@@ -1,4 +1,5 @@
 import ast
+import graphlib
 import subprocess
 import sys
 from pathlib import Path
@@ -46,3 +47,22 @@ def test_imports_point_one_way():
 def test_slow_libraries_are_imported_only_when_needed(modules, slow):
     code = f"import sys, {modules}; print(*sys.modules)"
     assert not slow & set(subprocess.check_output([sys.executable, "-c", code], text=True).split())
+
+
+def module_name(file):
+    return ".".join(file.relative_to(PACKAGE.parent).with_suffix("").parts).removesuffix(".__init__")
+
+
+def test_no_modules_import_each_other_in_a_circle():
+    files = {module_name(file): file for file in PACKAGE.rglob("*.py")}
+    imports = {name: set() for name in files}
+    for name, file in files.items():
+        for node in ast.walk(ast.parse(file.read_text())):
+            for alias in node.names if isinstance(node, ast.ImportFrom) else ():
+                submodule = f"{node.module}.{alias.name}"
+                imports[name].add(submodule if submodule in files else node.module)
+    graphlib.TopologicalSorter(imports).prepare()
+
+
+def test_no_folder_has_more_than_14_modules():
+    assert not [str(init.parent) for init in PACKAGE.rglob("__init__.py") if len(list(init.parent.glob("*.py"))) > 14]

@@ -60,6 +60,11 @@ def listed(names: Iterable[str], most: int = _MOST_NAMES_LISTED) -> str:
     return (", ".join(names[:most]) or "none") + rest
 
 
+def natural_order(name: str) -> str:
+    """A sorting key by which 2 comes before 10."""
+    return re.sub(r"\d+", lambda digits: digits[0].zfill(10), name)
+
+
 def file_stem(name: str) -> str:
     """A user's name as one harmless part of a file name. Different names give different stems."""
     stem = re.sub(r"[^\w.+-]+", "_", name).strip("._-").encode()[:_LONGEST_FILE_NAME].decode(errors="ignore")

@@ -51,7 +51,7 @@ class Option:
 
     @property
     def help(self) -> str:
-        return self.overrides.get("help", vocabulary.for_a_form(getattr(self.parameter, "help", None) or ""))
+        return self.overrides.get("help", getattr(self.parameter, "form_help", ""))
 
     @property
     def formats(self) -> str:

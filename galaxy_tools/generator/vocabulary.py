@@ -1,7 +1,5 @@
 """What forms call each option, and which datatypes it takes. Help and defaults come from the command line."""
 
-import re
-
 PEAKS = "bed,encodepeak,interval,bigbed"
 SIGNAL = "bigwig,bedgraph"
 TABLE = "tabular,tsv,csv"
@@ -66,26 +64,7 @@ CHOICES = {
     "encode": "ENCODE",
     "chip-atlas": "ChIP-Atlas",
 }
-_TERMINAL_WORDS = {
-    " May be repeated.": "",
-    "Only this chromosome.": "Only these, such as chr1 and chr2. Default: all.",
-    "Only this": "Only these:",
-    "Hide this panel cell.": "Panel cells not to use as references.",
-    "Ours, or the method as published.": "The published method is there for comparison.",
-    "SCORES, if 'kipoi predict' wrote it": "the scores, if Kipoi wrote them",
-    "'evaluate'": "Ocelot evaluate",
-    "to selection.tsv": "as a table",
-    "into scores.tsv": "into a table",
-}
 
 
 def label(name: str) -> str:
     return LABELS.get(name, name.replace("_", " ").capitalize())
-
-
-def for_a_form(help_text: str) -> str:
-    """An option's help without what only makes sense in a terminal."""
-    for old, new in _TERMINAL_WORDS.items():
-        help_text = help_text.replace(old, new)
-    help_text = re.sub(r"Only these: (\w+)\.", r"Only these \1s. Default: all.", help_text)
-    return re.sub(r"--([a-z-]+)", lambda flag: f"'{label(flag[1].replace('-', '_'))}'", help_text)

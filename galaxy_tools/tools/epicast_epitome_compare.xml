@@ -145,7 +145,7 @@ epicast epitome compare
         </conditional>
         <param argument="--regions" type="data" optional="true" label="Regions" help="Regions to compare (BED). Default: the union of the samples' peaks." format="bed,encodepeak,interval,bigbed"/>
         <section name="advanced" title="Advanced options" expanded="false">
-            <param argument="--chrom" type="text" optional="true" label="Chromosomes" help="Only these, such as chr1 and chr2. Default: all. Separate several with commas.">
+            <param argument="--chrom" type="text" optional="true" label="Chromosomes" help="Only these, such as chr1, chr2. Default: all. Separate several with commas.">
                 <sanitizer sanitize="false"/>
             </param>
             <param argument="--top" type="integer" value="200" label="Regions to list" help="Most changed regions to list per target." min="1"/>

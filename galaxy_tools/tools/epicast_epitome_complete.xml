@@ -147,7 +147,7 @@ epicast epitome complete
         </conditional>
         <param argument="--regions" type="data" optional="true" label="Regions" help="Score only these regions (BED), into a table." format="bed,encodepeak,interval,bigbed"/>
         <section name="advanced" title="Advanced options" expanded="false">
-            <param argument="--chrom" type="text" optional="true" label="Chromosomes" help="Only these, such as chr1 and chr2. Default: all. Separate several with commas.">
+            <param argument="--chrom" type="text" optional="true" label="Chromosomes" help="Only these, such as chr1, chr2. Default: all. Separate several with commas.">
                 <sanitizer sanitize="false"/>
             </param>
             <param argument="--precision" type="float" value="" optional="true" label="Precision" help="Call peaks at this validation precision. Default: at the best F1." min="0" max="1"/>

@@ -46,11 +46,11 @@ epicast epitome predict
     #if str($advanced.precision)
         --precision $advanced.precision
     #end if
-    #for $number, $row in enumerate($advanced.track, 1)
-        --track $quoted($row.assay)=$linked('track%d' % $number, $row.dataset)
-    #end for
     #for $value in $lines($advanced.exclude_cell)
         --exclude-cell $quoted($value)
+    #end for
+    #for $number, $row in enumerate($advanced.track, 1)
+        --track $quoted($row.assay)=$linked('track%d' % $number, $row.dataset)
     #end for
     #if $advanced.liftover
         --liftover $linked('liftover', $advanced.liftover)
@@ -145,10 +145,13 @@ epicast epitome predict
         </conditional>
         <param argument="--regions" type="data" optional="true" label="Regions to score" help="Leave empty to predict the whole genome." format="bed,encodepeak,interval,bigbed"/>
         <section name="advanced" title="Advanced options" expanded="false">
-            <param argument="--chrom" type="text" optional="true" label="Chromosomes" help="Only these, such as chr1 and chr2. Default: all. Separate several with commas.">
+            <param argument="--chrom" type="text" optional="true" label="Chromosomes" help="Only these, such as chr1, chr2. Default: all. Separate several with commas.">
                 <sanitizer sanitize="false"/>
             </param>
             <param argument="--precision" type="float" value="" optional="true" label="Precision" help="Call peaks at this validation precision. Default: at the best F1." min="0" max="1"/>
+            <param argument="--exclude-cell" type="text" optional="true" label="Cells to leave out" help="Panel cells not to use as references. One per line." area="true">
+                <sanitizer sanitize="false"/>
+            </param>
             <repeat name="track" title="Further assay" help="The cell's peaks for a similarity assay of the model.">
                 <param name="assay" type="text" optional="false" label="Factor or mark" help="Such as H3K27ac.">
                     <validator type="empty_field"/>
@@ -156,9 +159,6 @@ epicast epitome predict
                 </param>
                 <param name="dataset" type="data" label="Dataset" format="bed,encodepeak,interval,bigbed"/>
             </repeat>
-            <param argument="--exclude-cell" type="text" optional="true" label="Cells to leave out" help="Panel cells not to use as references. One per line." area="true">
-                <sanitizer sanitize="false"/>
-            </param>
             <param argument="--liftover" type="data" optional="true" label="Liftover chain" help="A UCSC chain from the peaks' assembly to the panel's. Regions and results are on the panel's." format="chain"/>
         </section>
     </inputs>

@@ -93,7 +93,7 @@ epicast epitome reach
             <sanitizer sanitize="false"/>
         </param>
         <section name="advanced" title="Advanced options" expanded="false">
-            <param argument="--chrom" type="text" optional="true" label="Chromosomes" help="Only these, such as chr1 and chr2. Default: all. Separate several with commas.">
+            <param argument="--chrom" type="text" optional="true" label="Chromosomes" help="Only these, such as chr1, chr2. Default: all. Separate several with commas.">
                 <sanitizer sanitize="false"/>
             </param>
         </section>

@@ -83,7 +83,7 @@ epicast ocelot complete
         </param>
         <param argument="--regions" type="data" optional="true" label="Regions" help="Impute only these regions (BED)." format="bed,encodepeak,interval,bigbed"/>
         <section name="advanced" title="Advanced options" expanded="false">
-            <param argument="--chrom" type="text" optional="true" label="Chromosomes" help="Only these, such as chr1 and chr2. Default: all. Separate several with commas.">
+            <param argument="--chrom" type="text" optional="true" label="Chromosomes" help="Only these, such as chr1, chr2. Default: all. Separate several with commas.">
                 <sanitizer sanitize="false"/>
             </param>
             <param argument="--retrain" type="boolean" label="Always train on the panel" help="Train on the panel even where there is a pretrained model." checked="false" truevalue="--retrain" falsevalue=""/>

@@ -95,7 +95,7 @@ epicast ocelot evaluate
         </param>
         <section name="advanced" title="Advanced options" expanded="false">
             <param argument="--regions" type="data" optional="true" label="Regions" help="Score here (BED). Default: where both tracks have values." format="bed,encodepeak,interval,bigbed"/>
-            <param argument="--chrom" type="text" optional="true" label="Chromosomes" help="Only these, such as chr1 and chr2. Default: all. Separate several with commas.">
+            <param argument="--chrom" type="text" optional="true" label="Chromosomes" help="Only these, such as chr1, chr2. Default: all. Separate several with commas.">
                 <sanitizer sanitize="false"/>
             </param>
             <param argument="--genes" type="data" optional="true" label="Genes" help="Genes with their strand (BED), for mse_genes and mse_promoters." format="bed,encodepeak,interval,bigbed"/>

@@ -99,7 +99,7 @@ epicast ocelot train
             <param argument="--exclude-cell" type="text" optional="true" label="Cells to leave out" help="Panel cells not to use as references. One per line." area="true">
                 <sanitizer sanitize="false"/>
             </param>
-            <param argument="--chrom" type="text" optional="true" label="Chromosomes" help="Only these, such as chr1 and chr2. Default: all. Separate several with commas.">
+            <param argument="--chrom" type="text" optional="true" label="Chromosomes" help="Only these, such as chr1, chr2. Default: all. Separate several with commas.">
                 <sanitizer sanitize="false"/>
             </param>
             <param argument="--method" type="select" label="Method" help="The published method is there for comparison.">

@@ -62,6 +62,6 @@ steps:
       advanced:
         chrom: null
         precision: null
-        track: []
         exclude_cell: null
+        track: []
         liftover: null

@@ -15,7 +15,7 @@ from epicast.epitome import build_panel, open_panel
 from epicast.epitome.panel.view import ACCESSIBILITY
 from epicast.genome.chromosomes import read_genome
 from epicast.io.sheets import read_sheet
-from epicast.ocelot.panel.view import open_panel as open_signal_panel
+from epicast.ocelot.panel.public import open_panel as open_signal_panel
 
 SHIFT = 1000
 

@@ -14,7 +14,7 @@ def path(tmp_path):
 
 
 def test_newer_format(path, monkeypatch):
-    monkeypatch.setattr(containers, "FORMAT_VERSION", 0)
+    monkeypatch.setitem(containers.FORMAT_VERSIONS, "Epitome panel", 0)
     with pytest.raises(EpicastError, match="format version 1.*Upgrade epicast"):
         containers.describe(path)
 

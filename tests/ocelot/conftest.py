@@ -4,11 +4,6 @@ from epicast import ocelot
 
 
 @pytest.fixture(scope="session")
-def signal(test_data):
-    return test_data / "signal"
-
-
-@pytest.fixture(scope="session")
 def signal_panel(signal, tmp_path_factory):
     return ocelot.build_panel(signal / "sheet.tsv", tmp_path_factory.mktemp("ocelot") / "panel.h5", keep_bases=True)
 

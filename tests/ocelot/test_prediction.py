@@ -65,11 +65,11 @@ def test_chunks_regions_and_processes_do_not_change_values(imputer, monkeypatch)
     np.testing.assert_allclose(imputer.track(), whole, rtol=1e-4)
 
 
-def test_features_and_predict_give_the_values(imputer):
-    features = imputer.features("chr2", 79_900, 80_100)
-    predicted = imputer.model.predict(features)
-    np.testing.assert_allclose(predicted, imputer.values("chr2", 79_900, 80_100), rtol=1e-4)
-    assert np.isnan(predicted).tolist() == [False] * 5 + [True] * 3
+def test_features_give_the_values(imputer):
+    ((bins, features),) = imputer.feature_blocks("chr2", np.array([3196]), np.array([3204]))
+    values = imputer.values("chr2", 79_900, 80_100)
+    assert np.isnan(values).tolist() == [False] * 5 + [True] * 3 and bins.tolist() == list(range(3196, 3201))
+    np.testing.assert_allclose(imputer.model.from_features(features), values[:5], rtol=1e-4)
 
 
 def test_features_are_logarithms_of_plain_window_means():

@@ -2,7 +2,6 @@
 
 import logging
 from collections.abc import Mapping, Sequence
-from contextlib import nullcontext
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,9 +12,9 @@ from epicast.chain.matching import columns_of_cells, match_labels, match_rows, r
 from epicast.chain.predictions import Columns, Predictions, Table, read_columns, read_predictions
 from epicast.errors import EpicastError
 from epicast.genome.intervals import Intervals, read_intervals, source_name
-from epicast.io.outputs import atomic_folder, write_table
 from epicast.io.text import StrPath
 from epicast.names import canonical_assay, find_assay, listed
+from epicast.reporting.results import job_results
 
 log = logging.getLogger(__name__)
 
@@ -80,7 +79,7 @@ def chain(
         A folder for `chain.tsv`, `columns.tsv`, `gain.tsv` and `variants.tsv`.
     """
     inputs = [sequence, scores, labels, alt, scores_labels, *(known or {}).values()]
-    with atomic_folder(output, inputs) if output else nullcontext() as folder:
+    with job_results(output, inputs=inputs) as results:
         our_columns = _our_columns(scores, scores_labels, targets)
         their_columns = read_columns(sequence)
         used = _matched_columns(sequence, their_columns, labels, list(our_columns), targets, exclude_cells)
@@ -94,10 +93,7 @@ def chain(
             if read_columns(alt) != their_columns:
                 raise EpicastError(f"{source_name(alt)} and {source_name(sequence)} do not have the same columns.")
             variants = _variants(table, *_in_our_order(alt, groups, ours), source_name(alt))
-        if folder:
-            for name, result in {"chain": table, "columns": used, "gain": gain, "variants": variants}.items():
-                if result is not None:
-                    write_table(result, folder / f"{name}.tsv")
+        results.write_tables(chain=table, columns=used, gain=gain, variants=variants)
     return Chain(table, used, gain, variants)
 
 

@@ -18,6 +18,7 @@ import pandas as pd
 from epicast.errors import EpicastError
 from epicast.genome.intervals import read_intervals, source_name
 from epicast.io import containers
+from epicast.io.sheets import find_header
 from epicast.io.text import StrPath, binary_format, open_bytes
 
 Table: TypeAlias = StrPath | pd.DataFrame
@@ -28,7 +29,6 @@ _ID = f"{_RANGES}id"
 _KIPOI_COLUMN = re.compile(r"preds(?:/(\d+))?")
 _NO_VALUE = ("", "NA", "#N/A")
 _ROWS_PER_BLOCK = 4096
-_MOST_TITLE_LINES = 50
 
 
 class Predictions(NamedTuple):
@@ -107,6 +107,15 @@ def _probabilities(column: pd.Series, source: str) -> np.ndarray:
     return values
 
 
+def _has_coordinates(header: list[str]) -> bool:
+    return any(set(names) <= set(header) for names in _COORDINATES)
+
+
+def _spelling(field: str) -> str:
+    name = field.lstrip("#").strip()
+    return name.lower() if name.lower() in _COORDINATES[0] else name
+
+
 class _Frame:
     def __init__(self, frame: pd.DataFrame) -> None:
         self._frame, self.header = frame, list(frame.columns)
@@ -119,7 +128,7 @@ class _Text:
     def __init__(self, path: StrPath) -> None:
         self._path = path
         with self._lines() as lines:
-            self._separator, self.header = self._find_header(lines)[1:]
+            self._separator, self.header = find_header(lines, _has_coordinates, _spelling)[1:]
 
     def blocks(self, names: list[str]) -> Iterator[pd.DataFrame]:
         rows = map(itemgetter(*map(self.header.index, names)), self._rows())
@@ -128,7 +137,7 @@ class _Text:
 
     def _rows(self) -> Iterator[list[str]]:
         with self._lines() as lines:
-            above = self._find_header(lines)[0]
+            above = find_header(lines, _has_coordinates, _spelling)[0]
             reader = csv.reader(lines, delimiter=self._separator, skipinitialspace=True)
             for fields in reader:
                 if not any(map(str.strip, fields)) or fields[0].startswith("#") or fields == self.header:
@@ -139,17 +148,6 @@ class _Text:
                         f"{len(self.header)}. The file is truncated or was edited."
                     )
                 yield fields
-
-    @staticmethod
-    def _find_header(lines: Iterator[str]) -> tuple[int, str, list[str]]:
-        for number, line in enumerate(islice(lines, _MOST_TITLE_LINES), 1):
-            for separator in "\t,;":
-                fields = next(csv.reader([line.lstrip("#")], delimiter=separator, skipinitialspace=True), [])
-                header = [field.strip() for field in fields]
-                header = [name.lower() if name.lower() in _COORDINATES[0] else name for name in header]
-                if any(set(names) <= set(header) for names in _COORDINATES):
-                    return number, separator, header
-        return 0, "\t", []
 
     @contextmanager
     def _lines(self) -> Iterator[Iterator[str]]:

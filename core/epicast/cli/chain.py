@@ -4,45 +4,51 @@ from typing import Any
 
 import click
 
-from epicast.cli.options import INPUT_FILE, AssayFile, StrictCommand, one_file_per_assay, output_folder_option
+from epicast.cli import options as common
+from epicast.cli.options import INPUT_FILE, AssayFile, StrictCommand, one_file_per_assay, option, show
 
 
 @click.command(cls=StrictCommand)
 @click.argument("sequence", type=INPUT_FILE)
 @click.argument("scores", type=INPUT_FILE)
-@click.option(
+@option(
     "--labels",
     type=INPUT_FILE,
     help="The sequence model's column labels, one a line, such as DeepSEA's predictor_names.txt.",
 )
-@click.option(
+@option(
     "--target",
     "targets",
     multiple=True,
     metavar="TARGET",
-    help="A factor or mark. May be repeated. Default: all that both models predict.",
+    help="A factor or mark. Default: all that both models predict.",
 )
-@click.option(
+@option(
     "--known",
     multiple=True,
     type=AssayFile(),
     callback=one_file_per_assay,
-    help="A target's known peaks in this cell, to fit the combination on. May be repeated.",
+    help="A target's known peaks in this cell, to fit the combination on.",
 )
-@click.option(
+@option(
     "--alt",
     type=INPUT_FILE,
     help="The sequence model's predictions for the alternative alleles, to rank variants.",
 )
-@click.option(
+@option(
     "--exclude-cell",
     "exclude_cells",
     multiple=True,
     metavar="CELL",
-    help="Leave out the sequence model's columns for this cell. May be repeated.",
+    help="Leave out the sequence model's columns for this cell.",
 )
-@click.option("--scores-labels", type=INPUT_FILE, help="Column labels of SCORES, if 'kipoi predict' wrote it.")
-@output_folder_option
+@option(
+    "--scores-labels",
+    type=INPUT_FILE,
+    help="Column labels of SCORES, if 'kipoi predict' wrote it.",
+    form="Column labels of the scores, if Kipoi wrote them.",
+)
+@common.output_folder_option
 def chain(**arguments: Any) -> None:
     """Combine a sequence model, such as DeepSEA, with Epitome's prediction for your cell.
 
@@ -60,5 +66,5 @@ def chain(**arguments: Any) -> None:
 
     result = chain(**arguments)
     if result.gain is not None:
-        click.echo(result.gain.to_string(index=False, float_format="{:.3f}".format))
+        show(result.gain)
     click.echo(f"Wrote {arguments['output']}: {result.table['target'].nunique()} target(s).", err=True)

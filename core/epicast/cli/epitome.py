@@ -5,54 +5,42 @@ from typing import Any
 
 import click
 
-from epicast.cli.options import (
-    INPUT_FILE,
-    AssayFile,
-    StrictGroup,
-    chrom_option,
-    method_option,
-    model_option,
-    one_file_per_assay,
-    output_file_option,
-    output_folder_option,
-    panel_option,
-    report_option,
-    scheduler_option,
-    seed_option,
-    threads_option,
-)
+from epicast.cli import options as common
+from epicast.cli.options import INPUT_FILE, AssayFile, StrictGroup, one_file_per_assay, option, show, together
 
-targets_option = click.option(
-    "--target", "targets", multiple=True, metavar="TARGET", help="A factor or mark. May be repeated. Default: all."
+targets_option = option("--target", "targets", multiple=True, metavar="TARGET", help="A factor or mark. Default: all.")
+required_targets_option = option(
+    "--target", "targets", multiple=True, required=True, metavar="TARGET", help="A factor or mark."
 )
-required_targets_option = click.option(
-    "--target", "targets", multiple=True, required=True, metavar="TARGET", help="A factor or mark. May be repeated."
-)
-tracks_option = click.option(
+tracks_option = option(
     "--track",
     "tracks",
     multiple=True,
     type=AssayFile(),
     callback=one_file_per_assay,
-    help="The cell's peaks for a similarity assay of the model. May be repeated.",
+    help="The cell's peaks for a similarity assay of the model.",
 )
-exclude_option = click.option(
-    "--exclude-cell", "exclude_cells", multiple=True, metavar="CELL", help="Hide this panel cell. May be repeated."
-)
-similarity_option = click.option(
-    "--similarity", multiple=True, metavar="ASSAY", help="Compare cells by this assay too. May be repeated."
-)
-regions_option = click.option("--regions", type=INPUT_FILE, help="Score only these regions (BED), into a table.")
-liftover_option = click.option(
+similarity_option = option("--similarity", multiple=True, metavar="ASSAY", help="Compare cells by this assay too.")
+regions_option = option("--regions", type=INPUT_FILE, help="Score only these regions (BED), into a table.")
+liftover_option = option(
     "--liftover",
     type=INPUT_FILE,
     metavar="CHAIN",
     help="A UCSC chain from the peaks' assembly to the panel's. Regions and results are on the panel's.",
 )
-precision_option = click.option(
+precision_option = option(
     "--precision",
     type=click.FloatRange(0, 1, min_open=True, max_open=True),
     help="Call peaks at this validation precision. Default: at the best F1.",
+)
+prediction_options = together(
+    common.panel_option,
+    common.model_option,
+    targets_option,
+    common.chrom_option,
+    regions_option,
+    precision_option,
+    common.exclude_option,
 )
 
 
@@ -63,12 +51,12 @@ def epitome() -> None:
 
 @epitome.command()
 @click.argument("sheet", type=INPUT_FILE)
-@click.option("--genome", type=INPUT_FILE, metavar="CHROM_SIZES", help="Chromosome names and lengths.")
-@click.option("--blacklist", type=INPUT_FILE, help="Regions to leave out of training, scores and predictions.")
-@click.option("--add-to", "base", metavar="PANEL", help="Keep this panel's cells too. It is not changed.")
+@option("--genome", type=INPUT_FILE, metavar="CHROM_SIZES", help="Chromosome names and lengths.")
+@option("--blacklist", type=INPUT_FILE, help="Regions to leave out of training, scores and predictions.")
+@option("--add-to", "base", metavar="PANEL", help="Keep this panel's cells too. It is not changed.")
 @liftover_option
-@output_file_option
-@threads_option
+@common.output_file_option
+@common.threads_option
 def panel(sheet: Path, base: str | None, **arguments: Any) -> None:
     """Gather reference cells' peaks in a panel.
 
@@ -88,14 +76,14 @@ def panel(sheet: Path, base: str | None, **arguments: Any) -> None:
 
 
 @epitome.command()
-@panel_option
+@common.panel_option
 @targets_option
-@exclude_option
+@common.exclude_option
 @similarity_option
-@method_option
-@seed_option
-@output_file_option
-@threads_option
+@common.method_option
+@common.seed_option
+@common.output_file_option
+@common.threads_option
 def train(output: Path, **arguments: Any) -> None:
     """Train a model on a panel. chr7 sets its thresholds, and chr8 and chr9 are kept for testing."""
     from epicast import epitome
@@ -106,18 +94,10 @@ def train(output: Path, **arguments: Any) -> None:
 
 @epitome.command()
 @click.argument("peaks", type=INPUT_FILE)
-@panel_option
-@model_option
-@targets_option
-@chrom_option
-@regions_option
-@precision_option
+@prediction_options
 @tracks_option
-@exclude_option
 @liftover_option
-@report_option
-@output_folder_option
-@threads_option
+@common.result_options
 def predict(**arguments: Any) -> None:
     """Predict where factors and marks lie in a cell, from its ATAC-seq or DNase-seq PEAKS.
 
@@ -135,38 +115,26 @@ def predict(**arguments: Any) -> None:
 
 
 @epitome.command()
-@panel_option
+@common.panel_option
 @required_targets_option
-@click.option("--cell", required=True, metavar="CELL", help="The panel cell to hide and then predict.")
-@click.option(
-    "--chrom", "chroms", multiple=True, metavar="CHROM", help="Score here. May be repeated. Default: chr8 and chr9."
-)
+@option("--cell", required=True, metavar="CELL", help="The panel cell to hide and then predict.")
+@option("--chrom", "chroms", multiple=True, metavar="CHROM", help="Score here. Default: chr8 and chr9.")
 @similarity_option
-@method_option
-@seed_option
-@report_option
-@output_folder_option
-@threads_option
+@common.method_option
+@common.seed_option
+@common.result_options
 def evaluate(**arguments: Any) -> None:
     """Train without one cell and score its prediction, beside two baselines. Writes metrics.tsv."""
     from epicast import epitome
 
-    click.echo(epitome.evaluate(**arguments).to_string(index=False, float_format="{:.3f}".format))
+    show(epitome.evaluate(**arguments))
 
 
 @epitome.command()
 @click.argument("samples", metavar="SHEET", type=INPUT_FILE)
-@panel_option
-@model_option
-@targets_option
-@chrom_option
-@regions_option
-@precision_option
-@exclude_option
+@prediction_options
 @liftover_option
-@scheduler_option
-@output_folder_option
-@threads_option
+@common.batch_options
 def complete(**arguments: Any) -> None:
     """Predict many targets in many samples. Run it again to go on after a kill.
 
@@ -176,3 +144,29 @@ def complete(**arguments: Any) -> None:
 
     result = epitome.predict_samples(**arguments)
     click.echo(f"Wrote {arguments['output']}: {len(result.samples)} samples, {len(result.targets)} targets.", err=True)
+
+
+@epitome.command()
+@click.argument("matrix", type=click.Path(exists=True, path_type=Path))
+@option("--clusters", type=INPUT_FILE, help="A table of barcodes and labels. Default: AnnData's obs.")
+@option("--column", default="cluster", show_default=True, help="The column that holds the labels.")
+@option("--features", type=INPUT_FILE, help="With a matrix.mtx: its peaks.bed or features.tsv.")
+@option("--barcodes", type=INPUT_FILE, help="With a matrix.mtx: its barcodes.tsv.")
+@option("--peaks-per-cluster", type=click.IntRange(1), help="Peaks taken from each cluster. Default: from the matrix.")
+@prediction_options
+@liftover_option
+@common.batch_options
+def clusters(**arguments: Any) -> None:
+    """Predict for each cluster of a single-cell ATAC-seq MATRIX.
+
+    MATRIX holds peaks by cells: an .h5ad file, or 10x's .h5, folder or matrix.mtx. Writes a folder of tracks and
+    peaks per cluster, and with --regions a region-by-cluster table T.tsv for each target T.
+
+    \b
+    Example:
+      epicast epitome clusters cells.h5ad --column leiden --panel encode-hg38 --target CTCF -o out
+    """
+    from epicast.epitome.single_cell.clusters import predict_clusters
+
+    result = predict_clusters(**arguments)
+    click.echo(f"Wrote {arguments['output']}: {len(result.samples)} clusters, {len(result.targets)} targets.", err=True)

@@ -1,46 +1,28 @@
 """`epicast epitome reach`, `references`, `width`, `shapley`, `compare` and `explain`."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
-from epicast.cli.epitome import exclude_option, liftover_option, required_targets_option, targets_option, tracks_option
-from epicast.cli.options import (
-    INPUT_FILE,
-    StrictCommand,
-    chrom_option,
-    method_option,
-    model_option,
-    output_folder_option,
-    panel_option,
-    report_option,
-    seed_option,
-    threads_option,
-)
+from epicast.cli import options as common
+from epicast.cli.epitome import liftover_option, required_targets_option, targets_option, tracks_option
+from epicast.cli.options import INPUT_FILE, StrictCommand, option, show, together
 
-if TYPE_CHECKING:
-    import pandas as pd
-
-held_out_option = click.option(
+held_out_option = option(
     "--cell",
     "cells",
     multiple=True,
     metavar="CELL",
-    help="A panel cell to hide and then predict. May be repeated. Default: up to four.",
+    help="A panel cell to hide and then predict. Default: up to four.",
 )
-
-
-def _show(table: "pd.DataFrame") -> None:
-    click.echo(table.to_string(index=False, float_format="{:.3f}".format, na_rep="NA"))
+fold_options = together(held_out_option, common.method_option, common.seed_option, common.result_options)
 
 
 @click.command(cls=StrictCommand)
-@panel_option
+@common.panel_option
 @targets_option
-@chrom_option
-@report_option
-@output_folder_option
-@threads_option
+@common.chrom_option
+@common.result_options
 def reach(**arguments: Any) -> None:
     """Count the share of a new cell's peaks that no reference has.
 
@@ -48,18 +30,13 @@ def reach(**arguments: Any) -> None:
     """
     from epicast import epitome
 
-    _show(epitome.panel_reach(**arguments).summary)
+    show(epitome.panel_reach(**arguments).summary)
 
 
 @click.command(cls=StrictCommand)
-@panel_option
+@common.panel_option
 @required_targets_option
-@held_out_option
-@method_option
-@seed_option
-@report_option
-@output_folder_option
-@threads_option
+@fold_options
 def references(**arguments: Any) -> None:
     """Find how many of the nearest reference cells predict best.
 
@@ -67,26 +44,21 @@ def references(**arguments: Any) -> None:
     """
     from epicast import epitome
 
-    _show(epitome.compare_references(**arguments).best)
+    show(epitome.compare_references(**arguments).best)
 
 
 @click.command(cls=StrictCommand)
-@panel_option
+@common.panel_option
 @required_targets_option
-@click.option(
+@option(
     "--width",
     "widths",
     multiple=True,
     type=click.IntRange(0),
     metavar="BP",
-    help="A width to try, in bp; 0 is no CASV. May be repeated. Default: 0, 200, 1000, 3800 and 11800.",
+    help="A width to try, in bp; 0 is no CASV. Default: 0, 200, 1000, 3800 and 11800.",
 )
-@held_out_option
-@method_option
-@seed_option
-@report_option
-@output_folder_option
-@threads_option
+@fold_options
 def width(**arguments: Any) -> None:
     """Find the best width over which to compare cells (the CASV).
 
@@ -94,13 +66,13 @@ def width(**arguments: Any) -> None:
     """
     from epicast import epitome
 
-    _show(epitome.compare_widths(**arguments).best)
+    show(epitome.compare_widths(**arguments).best)
 
 
 @click.command(cls=StrictCommand)
-@panel_option
+@common.panel_option
 @required_targets_option
-@click.option(
+@option(
     "--assay",
     "assays",
     multiple=True,
@@ -108,12 +80,7 @@ def width(**arguments: Any) -> None:
     metavar="ASSAY",
     help="An assay that you could measure besides accessibility. Up to 7; each doubles the time.",
 )
-@held_out_option
-@method_option
-@seed_option
-@report_option
-@output_folder_option
-@threads_option
+@fold_options
 def shapley(**arguments: Any) -> None:
     """Find which assay to measure next, by Shapley values.
 
@@ -122,30 +89,28 @@ def shapley(**arguments: Any) -> None:
     """
     from epicast import epitome
 
-    _show(epitome.assay_shapley(**arguments).ranking)
+    show(epitome.assay_shapley(**arguments).ranking)
 
 
 @click.command(cls=StrictCommand)
 @click.argument("samples", metavar="SHEET", type=INPUT_FILE)
-@panel_option
-@model_option
+@common.panel_option
+@common.model_option
 @targets_option
-@chrom_option
-@click.option("--regions", type=INPUT_FILE, help="Regions to compare (BED). Default: the union of the samples' peaks.")
-@click.option(
+@common.chrom_option
+@option("--regions", type=INPUT_FILE, help="Regions to compare (BED). Default: the union of the samples' peaks.")
+@option(
     "--top", type=click.IntRange(1), default=200, show_default=True, help="Most changed regions to list per target."
 )
-@click.option(
+@option(
     "--normalise/--no-normalise",
     default=True,
     show_default=True,
     help="Keep a sample with more called peaks from looking more bound everywhere.",
 )
-@exclude_option
+@common.exclude_option
 @liftover_option
-@report_option
-@output_folder_option
-@threads_option
+@common.result_options
 def compare(**arguments: Any) -> None:
     """Find the regions and targets that change across samples.
 
@@ -154,21 +119,19 @@ def compare(**arguments: Any) -> None:
     """
     from epicast import epitome
 
-    _show(epitome.compare_samples(**arguments).targets)
+    show(epitome.compare_samples(**arguments).targets)
 
 
 @click.command(cls=StrictCommand)
 @click.argument("peaks", type=INPUT_FILE)
-@panel_option
-@model_option
+@common.panel_option
+@common.model_option
 @required_targets_option
-@click.option("--regions", required=True, type=INPUT_FILE, help="Regions to explain (BED).")
+@option("--regions", required=True, type=INPUT_FILE, help="Regions to explain (BED).")
 @tracks_option
-@exclude_option
+@common.exclude_option
 @liftover_option
-@report_option
-@output_folder_option
-@threads_option
+@common.result_options
 def explain(**arguments: Any) -> None:
     """Show why regions got their scores in a cell with these PEAKS.
 

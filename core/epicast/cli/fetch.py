@@ -6,36 +6,40 @@ from typing import Any
 import click
 
 from epicast.catalogue import PANELS
-from epicast.cli.options import INPUT_FILE, StrictCommand, output_folder_option, threads_option
+from epicast.cli import options as common
+from epicast.cli.options import INPUT_FILE, StrictCommand, option
 
 
 @click.command(cls=StrictCommand)
-@click.option(
+@option(
     "--source",
     type=click.Choice(["encode", "chip-atlas"], case_sensitive=False),
     default="encode",
     show_default=True,
     help="The collection to fetch from.",
 )
-@click.option(
+@option(
     "--assembly",
     required=True,
     type=click.Choice(["hg19", "hg38", "GRCh38", "mm10"], case_sensitive=False),
     help="The genome assembly. hg38 and GRCh38 are the same.",
 )
-@click.option("--signal", is_flag=True, help="Histone p-value bigWigs for Ocelot, in place of peaks for Epitome.")
-@click.option("--cell", "cells", multiple=True, metavar="CELL", help="A cell type. May be repeated. Default: all.")
-@click.option(
-    "--target", "targets", multiple=True, metavar="TARGET", help="A factor or mark. May be repeated. Default: all."
-)
-@click.option(
+@option("--signal", is_flag=True, help="Histone p-value bigWigs for Ocelot, in place of peaks for Epitome.")
+@option("--cell", "cells", multiple=True, metavar="CELL", help="A cell type. Default: all.")
+@option("--target", "targets", multiple=True, metavar="TARGET", help="A factor or mark. Default: all.")
+@option(
     "--min-cells",
     type=click.IntRange(1),
     help="Leave out targets that fewer cells have. Default: 3, or the number of cells named if that is less.",
 )
-@click.option("--max-replicates", type=click.IntRange(1), help="Experiments per cell and assay. Default: all.")
-@click.option("--list-only", is_flag=True, help="Write the choice to selection.tsv, and download none of it.")
-@output_folder_option
+@option("--max-replicates", type=click.IntRange(1), help="Experiments per cell and assay. Default: all.")
+@option(
+    "--list-only",
+    is_flag=True,
+    help="Write the choice to selection.tsv, and download none of it.",
+    form="Write the choice as a table, and download none of it.",
+)
+@common.output_folder_option
 def fetch(**arguments: Any) -> None:
     """Download reference experiments from ENCODE or ChIP-Atlas, with a sample sheet for 'panel'.
 
@@ -56,11 +60,11 @@ def fetch(**arguments: Any) -> None:
 
 @click.command(cls=StrictCommand)
 @click.argument("name", type=click.Choice(list(PANELS), case_sensitive=False))
-@click.option("--regions", type=INPUT_FILE, help="For roadmap-hg19: read only these regions (BED).")
-@click.option(
+@option("--regions", type=INPUT_FILE, help="For roadmap-hg19: read only these regions (BED).")
+@option(
     "-o", "--output", type=click.Path(dir_okay=False, path_type=Path), help="Write the panel here, not in the cache."
 )
-@threads_option
+@common.threads_option
 def install(name: str, regions: Path | None, output: Path | None) -> None:
     """Build a public panel ahead of its first use, and print its path."""
     if PANELS[name].method == "Ocelot":

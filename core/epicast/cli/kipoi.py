@@ -4,7 +4,8 @@ from pathlib import Path
 
 import click
 
-from epicast.cli.options import INPUT_FILE, StrictGroup, output_folder_option
+from epicast.cli import options as common
+from epicast.cli.options import INPUT_FILE, StrictGroup, option
 
 
 @click.group(cls=StrictGroup)
@@ -14,9 +15,9 @@ def kipoi() -> None:
 
 @kipoi.command()
 @click.argument("model", type=INPUT_FILE)
-@click.option("--author", "authors", multiple=True, metavar="NAME", help="Who trained the model. May be repeated.")
-@click.option("--license", "licence", default="MIT", show_default=True, help="The licence of the model's weights.")
-@output_folder_option
+@option("--author", "authors", multiple=True, metavar="NAME", help="Who trained the model.")
+@option("--license", "licence", default="MIT", show_default=True, help="The licence of the model's weights.")
+@common.output_folder_option
 def export(model: Path, output: Path, authors: tuple[str, ...], licence: str) -> None:
     """Write a MODEL from 'epitome train' or 'ocelot train' as a Kipoi entry.
 

@@ -10,15 +10,14 @@ from typing import Any
 import click
 
 from epicast import __version__
+from epicast.cli import options as common
 from epicast.cli.chain import chain
-from epicast.cli.compare import compare
 from epicast.cli.epitome import epitome
 from epicast.cli.epitome_analyses import ANALYSES
 from epicast.cli.fetch import fetch, install
 from epicast.cli.kipoi import kipoi
 from epicast.cli.ocelot import ocelot
-from epicast.cli.options import StrictGroup, output_folder_option, seed_option, threads_option
-from epicast.cli.single_cell import clusters
+from epicast.cli.options import StrictGroup, show
 from epicast.errors import EpicastError
 
 
@@ -59,14 +58,14 @@ def epicast() -> None:
 
 
 @epicast.command()
-@seed_option
-@output_folder_option
-@threads_option
+@common.seed_option
+@common.output_folder_option
+@common.threads_option
 def demo(output: Path, seed: int) -> None:
     """Run both methods on simulated cells. Needs no data and no network."""
     from epicast.demo import run_demo
 
-    click.echo(run_demo(output, seed).to_string(index=False, float_format="{:.3f}".format))
+    show(run_demo(output, seed))
     click.echo(f"Open {output / 'report.html'}.", err=True)
 
 
@@ -79,15 +78,10 @@ def info(file_or_name: str | None) -> None:
     click.echo(describe(file_or_name) if file_or_name else overview())
 
 
-for command in (clusters, *ANALYSES):
-    epitome.add_command(command)
-epicast.add_command(epitome)
-ocelot.add_command(compare)
-epicast.add_command(ocelot)
-epicast.add_command(fetch)
-epicast.add_command(install)
-epicast.add_command(chain)
-epicast.add_command(kipoi)
+for analysis in ANALYSES:
+    epitome.add_command(analysis)
+for command in (epitome, ocelot, fetch, install, chain, kipoi):
+    epicast.add_command(command)
 
 
 def main() -> None:

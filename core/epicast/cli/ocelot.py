@@ -2,45 +2,29 @@
 
 import functools
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import click
 
-from epicast.cli.options import (
-    INPUT_FILE,
-    AssayFile,
-    StrictGroup,
-    chrom_option,
-    method_option,
-    model_option,
-    one_file_per_assay,
-    output_file_option,
-    output_folder_option,
-    panel_option,
-    report_option,
-    scheduler_option,
-    seed_option,
-    threads_option,
-)
+from epicast.cli import options as common
+from epicast.cli.options import INPUT_FILE, AssayFile, StrictGroup, one_file_per_assay, option, show
 
 Command = Callable[..., None]
 
-mark_option = click.option("--mark", required=True, metavar="MARK", help="The mark to impute, such as H3K4me1.")
-marks_option = click.option("--mark", "marks", multiple=True, metavar="MARK", help="Only this mark. May be repeated.")
-feature_marks_option = click.option(
+mark_option = option("--mark", required=True, metavar="MARK", help="The mark to impute, such as H3K4me1.")
+marks_option = option(
+    "--mark", "marks", multiple=True, metavar="MARK", help="Only this mark.", form="Only these marks. Default: all."
+)
+feature_marks_option = option(
     "--feature-mark",
     "feature_marks",
     multiple=True,
     metavar="MARK",
-    help="A mark to predict from. May be repeated. Default: those that the cells share.",
+    help="A mark to predict from. Default: those that the cells share.",
 )
-exclude_option = click.option(
-    "--exclude-cell", "exclude_cells", multiple=True, metavar="CELL", help="Hide this panel cell. May be repeated."
-)
-fasta_option = click.option(
-    "--fasta", type=INPUT_FILE, help="The genome's DNA, as a further input of the paper's method."
-)
-assembly_option = click.option(
+fasta_option = option("--fasta", type=INPUT_FILE, help="The genome's DNA, as a further input of the paper's method.")
+assembly_option = option(
     "--assembly-check/--no-assembly-check",
     "check_assembly",
     default=True,
@@ -61,7 +45,7 @@ def _bundled(argument: str, class_name: str, options: dict[str, dict[str, Any]])
             command(**arguments, **{argument: getattr(ocelot, class_name)(**given) if given else None})
 
         for name, details in reversed(options.items()):
-            click.option(f"--{name.replace('_', '-')}", **details)(run)
+            option(f"--{name.replace('_', '-')}", **details)(run)
         return run
 
     return decorate
@@ -99,10 +83,6 @@ annotation_options = _bundled(
 )
 
 
-def _show(table: Any) -> None:
-    click.echo(table.to_string(index=False, na_rep="NA", float_format="{:.3f}".format))
-
-
 @click.group(cls=StrictGroup)
 def ocelot() -> None:
     """Impute a histone mark's signal from a cell's other marks."""
@@ -110,13 +90,13 @@ def ocelot() -> None:
 
 @ocelot.command()
 @click.argument("sheet", type=INPUT_FILE)
-@click.option("--regions", type=INPUT_FILE, help="Keep only these regions (BED). Default: wherever a track has values.")
-@click.option("--genome", type=INPUT_FILE, metavar="CHROM_SIZES", help="Chromosome lengths. Default: the bigWigs' own.")
-@click.option("--add-to", metavar="PANEL", help="Keep this panel's cells too, and use its regions.")
-@click.option("--keep-bases", is_flag=True, help="Also store each base's value, for the paper's network.")
+@option("--regions", type=INPUT_FILE, help="Keep only these regions (BED). Default: wherever a track has values.")
+@option("--genome", type=INPUT_FILE, metavar="CHROM_SIZES", help="Chromosome lengths. Default: the bigWigs' own.")
+@option("--add-to", metavar="PANEL", help="Keep this panel's cells too, and use its regions.")
+@option("--keep-bases", is_flag=True, help="Also store each base's value, for the paper's network.")
 @assembly_option
-@output_file_option
-@threads_option
+@common.output_file_option
+@common.threads_option
 def panel(**arguments: Any) -> None:
     """Gather reference cells' signal tracks in a panel.
 
@@ -131,57 +111,60 @@ def panel(**arguments: Any) -> None:
 
 
 @ocelot.command()
-@panel_option
+@common.panel_option
 @mark_option
 @feature_marks_option
-@exclude_option
-@chrom_option
-@method_option
+@common.exclude_option
+@common.chrom_option
+@common.method_option
 @paper_options
 @fasta_option
-@click.option(
+@option(
     "--validation-cells",
     type=click.IntRange(0),
     default=1,
     show_default=True,
     help="Cells to score for the model's card. Each costs one more training.",
 )
-@seed_option
-@output_file_option
-@threads_option
+@common.seed_option
+@common.output_file_option
+@common.threads_option
 def train(**arguments: Any) -> None:
     """Train a model of one mark on a panel."""
     from epicast import ocelot
 
     model = ocelot.train(**arguments)
     if not model.validation.empty:
-        _show(model.validation)
+        show(model.validation)
     click.echo(f"Wrote {arguments['output']}: {model.mark} from {', '.join(model.feature_marks)}.", err=True)
 
 
 @ocelot.command()
-@panel_option
-@model_option
+@common.panel_option
+@common.model_option
 @mark_option
-@click.option("--cell", metavar="CELL", help="The query, if it is a cell of the panel.")
-@click.option(
+@option("--cell", metavar="CELL", help="The query, if it is a cell of the panel.")
+@option(
     "--track",
     "tracks",
     multiple=True,
     type=AssayFile(),
     metavar="MARK=FILE",
     callback=one_file_per_assay,
-    help="Another mark of a new cell: bigWig or bedGraph, in any units. May be repeated.",
+    help="Another mark of a new cell: bigWig or bedGraph, in any units.",
 )
-@click.option("--name", metavar="NAME", help="What to call the query in the results. Default: the cell, or 'query'.")
-@click.option("--regions", type=INPUT_FILE, help="Impute only these regions (BED), and score them into scores.tsv.")
-@chrom_option
-@exclude_option
+@option("--name", metavar="NAME", help="What to call the query in the results. Default: the cell, or 'query'.")
+@option(
+    "--regions",
+    type=INPUT_FILE,
+    help="Impute only these regions (BED), and score them into scores.tsv.",
+    form="Impute only these regions (BED), and score them into a table.",
+)
+@common.chrom_option
+@common.exclude_option
 @fasta_option
 @assembly_option
-@report_option
-@output_folder_option
-@threads_option
+@common.result_options
 def impute(**arguments: Any) -> None:
     """Impute one mark of one cell, per 25 bp. Writes NAME.MARK.bigWig.
 
@@ -198,83 +181,112 @@ def impute(**arguments: Any) -> None:
 @ocelot.command()
 @click.argument("observed", type=INPUT_FILE)
 @click.argument("predicted", type=INPUT_FILE)
-@click.option("--regions", type=INPUT_FILE, help="Score here (BED). Default: where both tracks have values.")
-@chrom_option
+@option("--regions", type=INPUT_FILE, help="Score here (BED). Default: where both tracks have values.")
+@common.chrom_option
 @annotation_options
-@click.option("--panel", metavar="PANEL", help="Also score the average of this panel's cells. Needs --mark.")
-@click.option("--mark", metavar="MARK", help="The tracks' mark, for --panel.")
-@click.option("--cell", metavar="CELL", help="The observed cell, to leave out of the average.")
-@click.option("--name", default="imputed", show_default=True, metavar="NAME", help="The prediction's row name.")
-@report_option
-@output_folder_option
-@threads_option
+@option(
+    "--panel",
+    metavar="PANEL",
+    help="Also score the average of this panel's cells. Needs --mark.",
+    form="Also score the average of this panel's cells. Needs 'Mark'.",
+)
+@option(
+    "--mark", metavar="MARK", help="The tracks' mark, for --panel.", form="The tracks' mark, for 'Reference panel'."
+)
+@option("--cell", metavar="CELL", help="The observed cell, to leave out of the average.")
+@option("--name", default="imputed", show_default=True, metavar="NAME", help="The prediction's row name.")
+@common.result_options
 def evaluate(**arguments: Any) -> None:
     """Score a PREDICTED track against the OBSERVED one on 12 metrics. Writes metrics.tsv."""
     from epicast import ocelot
 
-    _show(ocelot.evaluate(**arguments).set_index("method").T.reset_index(names="metric").rename_axis(columns=None))
+    show(ocelot.evaluate(**arguments).set_index("method").T.reset_index(names="metric").rename_axis(columns=None))
 
 
 @ocelot.command()
-@panel_option
+@common.panel_option
 @mark_option
-@click.option("--cell", required=True, metavar="CELL", help="The panel cell to hide and then impute.")
+@option("--cell", required=True, metavar="CELL", help="The panel cell to hide and then impute.")
 @feature_marks_option
 @paper_options
 @fasta_option
 @annotation_options
-@seed_option
-@report_option
-@output_folder_option
-@threads_option
+@common.seed_option
+@common.result_options
 def ablate(**arguments: Any) -> None:
     """Score each part of the paper's ensemble, and its ablations, on one held-out track. Writes metrics.tsv."""
     from epicast import ocelot
 
-    _show(ocelot.ablate(**arguments)[["method", "pearson", "spearman", "mse"]])
+    show(ocelot.ablate(**arguments)[["method", "pearson", "spearman", "mse"]])
 
 
 @ocelot.command()
-@panel_option
+@common.panel_option
 @marks_option
-@click.option(
+@option(
     "--test-cell",
     "test_cells",
     multiple=True,
     metavar="CELL",
-    help="A cell to hide from training and explain. May be repeated. Default: a random fifth, at most five.",
+    help="A cell to hide from training and explain. Default: a random fifth, at most five.",
 )
 @fasta_option
-@click.option("--training-bins", type=click.IntRange(100), help="Rows to train each model on. Default: 20000.")
-@click.option("--explained-bins", type=click.IntRange(10), help="Rows to explain. Default: 2000.")
-@seed_option
-@report_option
-@output_folder_option
-@threads_option
+@option("--training-bins", type=click.IntRange(100), help="Rows to train each model on. Default: 20000.")
+@option("--explained-bins", type=click.IntRange(10), help="Rows to explain. Default: 2000.")
+@common.seed_option
+@common.result_options
 def explain(**arguments: Any) -> None:
     """Find which mark predicts which, and from what offset, by SHAP values. Writes ppi.tsv and more tables."""
     from epicast import ocelot
 
-    _show(ocelot.explain(**{name: value for name, value in arguments.items() if value is not None}).ppi)
+    show(ocelot.explain(**{name: value for name, value in arguments.items() if value is not None}).ppi)
 
 
 @ocelot.command()
-@panel_option
-@click.option("--cell", "cells", multiple=True, metavar="CELL", help="Only this cell. May be repeated.")
+@common.panel_option
+@option(
+    "--cell", "cells", multiple=True, metavar="CELL", help="Only this cell.", form="Only these cells. Default: all."
+)
 @marks_option
-@click.option("--regions", type=INPUT_FILE, help="Impute only these regions (BED).")
-@chrom_option
-@click.option("--retrain", is_flag=True, help="Train on the panel even where there is a pretrained model.")
-@method_option
+@option("--regions", type=INPUT_FILE, help="Impute only these regions (BED).")
+@common.chrom_option
+@option("--retrain", is_flag=True, help="Train on the panel even where there is a pretrained model.")
+@common.method_option
 @paper_options
-@seed_option
-@scheduler_option
-@report_option
-@output_folder_option
-@threads_option
+@common.seed_option
+@common.scheduler_option
+@common.result_options
 def complete(**arguments: Any) -> None:
     """Impute every missing track of the panel's cell-by-mark matrix. Run it again to go on after a kill."""
     from epicast import ocelot
 
     counts = ocelot.complete(**arguments)["status"].value_counts()
     click.echo(f"Wrote {arguments['output']}: {', '.join(f'{n} {status}' for status, n in counts.items())}.", err=True)
+
+
+class NamedFile(AssayFile):
+    name = "NAME=FILE"
+
+
+@ocelot.command()
+@click.argument("tables", nargs=-1, type=INPUT_FILE)
+@option(
+    "--table",
+    "named_tables",
+    multiple=True,
+    type=NamedFile(),
+    help="A table with the name of its track, or of its method if it has a row per track.",
+)
+@common.seed_option
+@common.report_option
+@common.output_folder_option
+def compare(tables: tuple[Path, ...], named_tables: tuple[tuple[str, Path], ...], **arguments: Any) -> None:
+    """Rank methods over many tracks, and test each pair on each metric.
+
+    TABLES are metrics.tsv files from 'evaluate', one per track, or tables with a row per track (column id or
+    track), one per method. Writes ranking.tsv and tests.tsv.
+    """
+    from epicast.ocelot.analyses.comparison import compare
+
+    ranking = compare([*tables, *named_tables], **arguments).ranking
+    click.echo(ranking.loc[:, :"tracks"].to_string(index=False, float_format="{:.3g}".format))

@@ -25,6 +25,27 @@ class StrictGroup(click.Group):
     command_class = StrictCommand
 
 
+class WordedOption(click.Option):
+    """An option with its help for a terminal and, where that names flags or files, for a form."""
+
+    def __init__(self, *arguments: Any, help: str = "", form: str = "", **details: Any) -> None:
+        self.form_help = form or help
+        details["help"] = f"{help} May be repeated." if details.get("multiple") else help
+        super().__init__(*arguments, **details)
+
+
+option = functools.partial(click.option, cls=WordedOption)
+
+
+def together(*decorators: Callable[[Any], Any]) -> Callable[[Any], Any]:
+    """Several options as one decorator."""
+    return lambda command: functools.reduce(lambda inner, decorate: decorate(inner), reversed(decorators), command)
+
+
+def show(table: Any) -> None:
+    click.echo(table.to_string(index=False, na_rep="NA", float_format="{:.3f}".format))
+
+
 class AssayFile(click.ParamType):
     """`ASSAY=FILE`, given back as a pair."""
 
@@ -43,41 +64,55 @@ def one_file_per_assay(ctx: click.Context, param: click.Parameter, pairs: Any) -
     return dict(pairs)
 
 
-panel_option = click.option(
+panel_option = option(
     "--panel", required=True, metavar="PANEL", help="Reference cells: a panel file, or a public panel's name."
 )
-model_option = click.option("--model", type=INPUT_FILE, help="A model from 'train'. Default: the pretrained one.")
-method_option = click.option(
+model_option = option("--model", type=INPUT_FILE, help="A model from 'train'. Default: the pretrained one.")
+method_option = option(
     "--method",
     type=click.Choice(["default", "paper"]),
     default="default",
     show_default=True,
     help="Ours, or the method as published.",
+    form="The published method is there for comparison.",
 )
-seed_option = click.option(
+seed_option = option(
     "--seed",
     type=click.IntRange(0, 2**31 - 1),
     default=0,
     show_default=True,
     help="Seed of all random choices.",
 )
-chrom_option = click.option(
-    "--chrom", "chroms", multiple=True, metavar="CHROM", help="Only this chromosome. May be repeated."
+chrom_option = option(
+    "--chrom",
+    "chroms",
+    multiple=True,
+    metavar="CHROM",
+    help="Only this chromosome.",
+    form="Only these, such as chr1, chr2. Default: all.",
 )
-report_option = click.option(
+exclude_option = option(
+    "--exclude-cell",
+    "exclude_cells",
+    multiple=True,
+    metavar="CELL",
+    help="Hide this panel cell.",
+    form="Panel cells not to use as references.",
+)
+report_option = option(
     "--report/--no-report", default=True, show_default=True, help="Write report.html and its figures."
 )
-output_file_option = click.option(
+output_file_option = option(
     "-o", "--output", required=True, type=click.Path(dir_okay=False, path_type=Path), help="File to write."
 )
-output_folder_option = click.option(
+output_folder_option = option(
     "-o",
     "--output",
     required=True,
     type=click.Path(file_okay=False, path_type=Path),
     help="Folder for the results.",
 )
-scheduler_option = click.option(
+scheduler_option = option(
     "--scheduler",
     metavar="ADDRESS",
     help="Run on this Dask scheduler, whose workers must see the same files.",
@@ -87,7 +122,7 @@ scheduler_option = click.option(
 def threads_option(command: Callable[..., None]) -> Callable[..., None]:
     """Add `--threads`, and run the command with it, with progress bars, and on `--scheduler` if it has one."""
 
-    @click.option("--threads", type=click.IntRange(1), help="Cores to use. Default: all.")
+    @option("--threads", type=click.IntRange(1), help="Cores to use. Default: all.")
     @functools.wraps(command)
     def run(threads: int | None, scheduler: str | None = None, **arguments: Any) -> None:
         from epicast.execution import running
@@ -96,3 +131,7 @@ def threads_option(command: Callable[..., None]) -> Callable[..., None]:
             command(**arguments)
 
     return run
+
+
+result_options = together(report_option, output_folder_option, threads_option)
+batch_options = together(scheduler_option, output_folder_option, threads_option)

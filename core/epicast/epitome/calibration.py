@@ -8,7 +8,7 @@ import numpy as np
 from epicast.epitome.panel.peaks import marked_bins
 from epicast.epitome.panel.view import Panel
 from epicast.epitome.query import panel_query
-from epicast.epitome.segments import Method, segment_logits
+from epicast.epitome.segments import Method, region_scores, segment_features, segment_logits
 from epicast.errors import EpicastError
 from epicast.execution import map_tasks
 
@@ -49,6 +49,16 @@ class Calibration:
         return {"threshold": float(_THRESHOLDS[best]), "precision": self.precision[best], "recall": self.recall[best]}
 
 
+def score_feature_rows(
+    method: Method, target: str, features: np.ndarray, owner: np.ndarray, lines: np.ndarray
+) -> np.ndarray:
+    """Regions' scores from rows of features, each row's region (`owner`, sorted) and each region's Platt line."""
+    slope, intercept = lines[owner].T
+    probabilities = Calibration(slope, intercept, [], []).probabilities(method.logits(target, features))
+    edges = np.searchsorted(owner, np.arange(len(lines) + 1))
+    return region_scores(probabilities, edges[:-1], edges[1:])
+
+
 def fit_calibrations(method: Method, panel: Panel, targets: Sequence[str], chrom: str) -> dict[str, Calibration]:
     """Calibrate the targets that at least two references have on `chrom`. Each is fitted as if it were alone."""
     chromosome = panel.read(chrom)
@@ -60,7 +70,8 @@ def fit_calibrations(method: Method, panel: Panel, targets: Sequence[str], chrom
 
     def count(cell: str) -> dict[str, np.ndarray]:
         query = panel_query(panel, cell, method.similarity)
-        scored = segment_logits(method, panel, chromosome.without([cell]), query, left_out[cell])
+        features = segment_features(method, panel, chromosome.without([cell]), query, left_out[cell])
+        scored = segment_logits(method, left_out[cell], features)
         counts = {}
         for target, segments in scored.items():
             before = np.r_[0, np.cumsum(marked_bins([chromosome.of(target)[cell]], chromosome.bins))]

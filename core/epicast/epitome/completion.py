@@ -10,7 +10,6 @@ import numpy as np
 import pandas as pd
 
 from epicast.epitome.model import Model
-from epicast.epitome.panel.assembly import check_regions_lifted
 from epicast.epitome.panel.view import Panel
 from epicast.epitome.prediction import run_prediction
 from epicast.epitome.predictor import Predictor, create_predictor
@@ -83,8 +82,7 @@ def predict_samples(
     if output is None and regions is None:
         raise EpicastError("Give regions to score, or an output folder for whole tracks.")
     predictor = create_predictor(panel, model, targets, exclude_cells)
-    check_regions_lifted(regions, predictor.panel, liftover)
-    scope = read_scope(predictor.panel.genome, chroms, regions)
+    scope = read_scope(predictor.panel, chroms, regions, liftover)
     job = _Job(predictor, scope, precision, Path(liftover).resolve() if liftover else None)
     # A worker on another machine starts in another folder.
     inputs = {

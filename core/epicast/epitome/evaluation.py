@@ -1,7 +1,7 @@
 """How well a cell that the model never saw is predicted, beside two baselines."""
 
 from collections.abc import Sequence
-from contextlib import nullcontext
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -17,10 +17,9 @@ from epicast.epitome.query import panel_query
 from epicast.epitome.reports import evaluation_report
 from epicast.epitome.training import train
 from epicast.errors import EpicastError
-from epicast.io.outputs import atomic_folder, write_table
 from epicast.io.text import StrPath
 from epicast.names import listed
-from epicast.reporting.notes import collect_notes
+from epicast.reporting.results import job_results
 
 
 def evaluate(
@@ -43,7 +42,7 @@ def evaluate(
     What `output/metrics.tsv` holds: for each target a row for the method, for the references' `average` and for
     `accessibility` alone, with `auprc`, `pauc`, `calibration_error`, and the numbers of `bins` and `positives`.
     """
-    with collect_notes() as notes, atomic_folder(output) if output else nullcontext() as folder:
+    with job_results(output, report) as results:
         panel = open_panel(panel)
         cell = panel.find_cell(cell)
         targets = panel.find_targets(targets)
@@ -54,32 +53,17 @@ def evaluate(
                 f"To be scored, {cell} needs both accessibility and {unobserved[0]} peaks in the panel. "
                 f"These cells have both: {listed(panel.references(unobserved[0]))}."
             )
-        chroms = panel.genome.select(chroms) if chroms else default_test_chroms(panel)
-        model = train(
-            panel,
-            targets,
-            exclude_cells=[cell],
-            method=method,
-            similarity=similarity,
-            test_chroms=chroms,
-            radii=radii,
-            seed=seed,
-        )
+        split = split_chromosomes(panel)
+        chroms = panel.genome.select(chroms or split.test or split.training[-1:])
+        settings: dict[str, Any] = {"method": method, "similarity": similarity, "radii": radii, "seed": seed}
+        model = train(panel, targets, exclude_cells=[cell], test_chroms=chroms, **settings)
         predictor = create_predictor(panel, model)
         predictor = predictor.with_query(panel_query(panel, cell, model.method.similarity))
         scores = candidate_scores(predictor, panel, cell, chroms)
         metrics = metrics_table(scores, cell)
-        if folder:
-            write_table(metrics, folder / "metrics.tsv")
-            if report:
-                evaluation_report(cell, chroms, predictor, metrics, scores, notes).write(folder)
+        results.write_tables(metrics=metrics)
+        results.write_report(lambda: evaluation_report(cell, chroms, predictor, metrics, scores, results.notes))
     return metrics
-
-
-def default_test_chroms(panel: Panel) -> list[str]:
-    """chr8 and chr9, or in a genome without them the smallest chromosome that would have trained."""
-    split = split_chromosomes(panel)
-    return split.test or split.training[-1:]
 
 
 def candidate_scores(

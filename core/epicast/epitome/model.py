@@ -25,7 +25,7 @@ from epicast.names import listed
 log = logging.getLogger(__name__)
 
 KIND = "Epitome model"
-PRETRAINED = Path(__file__).parent.parent / "pretrained" / "epitome.h5"
+PRETRAINED = containers.PRETRAINED_FOLDER / "epitome.h5"
 _METHODS: dict[str, type[Method]] = {"default": DefaultMethod, "paper": PaperMethod}
 
 
@@ -59,7 +59,7 @@ class Model:
             "calibrations": {target: asdict(calibration) for target, calibration in self.calibrations.items()},
         }
         with containers.create(path, KIND, description) as file:
-            self.method.save(file)
+            self.method.network.save(file.create_group("network"))
 
     def calibrations_for(self, panel: Panel, targets: Sequence[str]) -> dict[str, Calibration]:
         """The stored calibrations on the panel that they were fitted on, else ones fitted on this panel once."""

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Mapping, Sequence
-from contextlib import ExitStack, nullcontext
+from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -11,7 +11,6 @@ import numpy as np
 import pandas as pd
 
 from epicast.epitome.model import Model
-from epicast.epitome.panel.assembly import check_regions_lifted
 from epicast.epitome.panel.peaks import BIN_SIZE
 from epicast.epitome.panel.view import Panel
 from epicast.epitome.predictor import Predictor, create_predictor
@@ -22,10 +21,10 @@ from epicast.errors import EpicastError
 from epicast.execution import map_tasks, thread_count
 from epicast.genome.bigwig_writer import bigwig_writer
 from epicast.genome.intervals import Intervals, source_name
-from epicast.io.outputs import atomic_folder, write_table
+from epicast.io.outputs import write_table
 from epicast.io.text import StrPath
 from epicast.names import file_stem, listed
-from epicast.reporting.notes import collect_notes
+from epicast.reporting.results import job_results
 
 log = logging.getLogger(__name__)
 
@@ -96,13 +95,12 @@ def predict(
         A UCSC chain that takes `peaks` and `tracks` to the panel's assembly, which regions and results are on.
     """
     inputs = [peaks, regions, *(tracks or {}).values()]
-    with collect_notes() as notes, atomic_folder(output, inputs) if output else nullcontext() as folder:
+    with job_results(output, report, inputs) as results:
         predictor = create_predictor(panel, model, targets, exclude_cells).with_files(peaks, tracks, liftover)
-        check_regions_lifted(regions, predictor.panel, liftover)
-        scope = read_scope(predictor.panel.genome, chroms, regions)
-        prediction = run_prediction(predictor, scope, precision, folder)
-        if folder and report:
-            prediction_report(source_name(peaks), predictor, prediction.summary, prediction.peaks, notes).write(folder)
+        scope = read_scope(predictor.panel, chroms, regions, liftover)
+        prediction = run_prediction(predictor, scope, precision, results.folder)
+        summary, called = prediction.summary, prediction.peaks
+        results.write_report(lambda: prediction_report(source_name(peaks), predictor, summary, called, results.notes))
     return prediction
 
 

@@ -50,7 +50,7 @@ class Predictor:
 
     def probabilities(self, chrom: str, wanted: np.ndarray | None = None) -> dict[str, Segments]:
         """Each target's probabilities over the `wanted` bins of a chromosome (a mask; default: all)."""
-        logits = segment_logits(self.model.method, self.panel, self.panel.read(chrom), self.query, self.targets, wanted)
+        logits = segment_logits(self.model.method, self.targets, self.features(chrom, wanted))
         return {
             target: segments._replace(values=self.calibrations[target].probabilities(segments.values))
             for target, segments in logits.items()

@@ -23,8 +23,7 @@ _MODEL, _QUERY, _REFERENCE = "#c2452d", "#1f6f9f", "#7d8a96"
 def prediction_report(
     source: str, predictor: Predictor, summary: pd.DataFrame, peaks: dict[str, pd.DataFrame], notes: Sequence[str]
 ) -> Report:
-    report = Report(f"Epitome prediction of {listed(predictor.targets, 4)}")
-    nearest = _describe_run(report, source, predictor, notes)
+    report, nearest = _describe_run(f"Epitome prediction of {listed(predictor.targets, 4)}", source, predictor, notes)
     report.heading("Called peaks")
     report.paragraph(
         "Precision and recall are per bin, for reference cells left out in turn on the validation chromosome."
@@ -54,8 +53,7 @@ def evaluation_report(
 ) -> Report:
     from sklearn.metrics import precision_recall_curve
 
-    report = Report(f"Epitome evaluation on {cell}")
-    _describe_run(report, cell, predictor, notes)
+    report, _ = _describe_run(f"Epitome evaluation on {cell}", cell, predictor, notes)
     report.heading(f"Accuracy on {listed(chroms)}")
     report.paragraph(
         "The model was trained without this cell and these chromosomes. 'average' is the share of reference cells "
@@ -79,25 +77,17 @@ def evaluation_report(
     return report
 
 
-def _describe_run(report: Report, source: str, predictor: Predictor, notes: Sequence[str]) -> pd.Series:
-    """Add what was run, the checks and the nearest cells, and return those."""
+def _describe_run(title: str, source: str, predictor: Predictor, notes: Sequence[str]) -> tuple[Report, pd.Series]:
+    """A report that says what was run, the checks and the nearest cells; and those cells."""
     panel, accessibility = predictor.panel, predictor.query[ACCESSIBILITY]
-    report.facts(
-        {
-            "Query": f"{source} ({accessibility.count:,} peaks, with overlaps merged)",
-            "Panel": f"{panel.path.name} ({panel.genome.assembly}, {len(panel.cells)} cells)",
-            "Method": predictor.model.method.name,
-            "Targets": listed(predictor.targets),
-        }
-    )
-    report.heading("Checks on the input")
-    report.notes(notes)
+    facts = {"Query": f"{source} ({accessibility.count:,} peaks, with overlaps merged)", "Panel": panel.label}
+    report = Report(title, facts | {"Method": predictor.model.method.name, "Targets": listed(predictor.targets)}, notes)
     chroms = _richest_chroms(predictor)[:2]
     nearest = nearest_cells(accessibility, panel, chroms)
     report.heading("Nearest reference cells")
     report.paragraph(f"The Jaccard index of accessible bins on {listed(chroms)}.")
     report.table(nearest.head(_MOST_CELLS_SHOWN).reset_index())
-    return nearest
+    return report, nearest
 
 
 def _richest_chroms(predictor: Predictor) -> list[str]:

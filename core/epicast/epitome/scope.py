@@ -2,24 +2,34 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
+from epicast.epitome.panel.assembly import check_regions_lifted
 from epicast.epitome.panel.peaks import bin_count, bin_span, mark_spans
+from epicast.epitome.panel.view import Panel
 from epicast.errors import EpicastError
 from epicast.genome.chromosomes import Genome
-from epicast.genome.intervals import Intervals, read_intervals, source_name
+from epicast.genome.intervals import Intervals, source_name
+from epicast.genome.regions import read_regions
+from epicast.io.text import StrPath
 
 
 @dataclass(frozen=True)
 class Scope:
-    """Chromosomes in genome order. With regions: their `table` in input order, and its `rows` on each chromosome."""
+    """Chromosomes in genome order. With `regions` from `read_regions`, also their `rows` on each chromosome."""
 
     genome: Genome
     chroms: list[str]
-    table: pd.DataFrame | None = None
+    regions: pd.DataFrame | None = None
     rows: dict[str, np.ndarray] | None = None
+
+    @cached_property
+    def table(self) -> pd.DataFrame | None:
+        """The columns of the regions that results repeat."""
+        return None if self.regions is None else self.regions[["chrom", "start", "end"]]
 
     def spans(self, chrom: str) -> tuple[np.ndarray, np.ndarray]:
         """The bins of the chromosome's regions, in the order of `rows[chrom]`."""
@@ -35,14 +45,18 @@ class Scope:
         return wanted
 
 
-def read_scope(genome: Genome, chroms: Sequence[str] = (), regions: Intervals | None = None) -> Scope:
-    chosen = genome.select(chroms)
+def read_scope(
+    panel: Panel, chroms: Sequence[str] = (), regions: Intervals | None = None, liftover: StrPath | None = None
+) -> Scope:
+    """Read and check the regions. `liftover` is the chain that the peaks, but not the regions, go through."""
+    chosen = panel.genome.select(chroms)
     if regions is None:
-        return Scope(genome, chosen)
-    table = read_intervals(regions)
-    by_index = table.groupby(genome.locate(table, source_name(regions))).indices
-    rows = {genome.names[index]: rows for index, rows in by_index.items() if index >= 0}
+        return Scope(panel.genome, chosen)
+    table = read_regions(regions, panel.genome)
+    if liftover:
+        check_regions_lifted(table, source_name(regions), panel, liftover)
+    rows = table.groupby("placed").indices
     chosen = [chrom for chrom in chosen if chrom in rows]
     if not chosen:
         raise EpicastError(f"{source_name(regions)} has no region on {', '.join(chroms)}.")
-    return Scope(genome, chosen, table[["chrom", "start", "end"]], rows)
+    return Scope(panel.genome, chosen, table, rows)

@@ -1,6 +1,6 @@
 """Scoring a chromosome in segments: single bins near peaks, and longer stretches where nothing changes."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -87,15 +87,10 @@ def _cut(starts: np.ndarray, wanted: np.ndarray) -> Segments:
 
 
 def segment_logits(
-    method: Method,
-    panel: Panel,
-    chromosome: Chromosome,
-    query: Query,
-    targets: Sequence[str],
-    wanted: np.ndarray | None = None,
+    method: Method, targets: Sequence[str], features: Iterable[tuple[str, Segments]]
 ) -> dict[str, Segments]:
     """The method's uncalibrated scores of `segment_features`."""
     blocks = {target: [NO_SEGMENTS] for target in targets}
-    for target, block in segment_features(method, panel, chromosome, query, targets, wanted):
+    for target, block in features:
         blocks[target].append(block._replace(values=method.logits(target, block.values)))
     return {target: Segments(*map(np.concatenate, zip(*parts, strict=True))) for target, parts in blocks.items()}

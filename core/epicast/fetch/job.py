@@ -8,7 +8,6 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import pandas as pd
-from filelock import FileLock, Timeout
 
 from epicast.catalogue.downloads import Client, NotFound, RemoteFile, readable_size
 from epicast.catalogue.sources import ASSEMBLIES, chrom_sizes_file
@@ -17,6 +16,7 @@ from epicast.execution import progress_bar
 from epicast.fetch import chip_atlas, encode
 from epicast.fetch.listing import COLUMNS, select
 from epicast.io.outputs import atomic_folder, write_table
+from epicast.io.resuming import claim_folder
 from epicast.io.text import StrPath
 from epicast.names import canonical_assay, find_name, listed, name_key
 
@@ -117,13 +117,8 @@ def _download(client: Client, sheet: pd.DataFrame, folder: Path) -> pd.DataFrame
             f"The files need {readable_size(needed)}, but {existing} has {readable_size(free)} free. "
             "Choose fewer with --cell, --target or --max-replicates."
         )
-    folder.mkdir(parents=True, exist_ok=True)
-    try:
-        claim = FileLock(folder / ".lock").acquire(blocking=False)
-    except Timeout:
-        raise EpicastError(f"Another epicast job is writing to {folder}.") from None
     gone = []
-    with claim, progress_bar("Downloading", len(files), unit="file") as bar:
+    with claim_folder(folder), progress_bar("Downloading", len(files), unit="file") as bar:
         for file in files:
             try:
                 client.download(file, folder)

@@ -12,12 +12,11 @@ import pyBigWig
 from epicast.errors import EpicastError
 from epicast.genome.chromosomes import Genome
 from epicast.io.outputs import atomic_file
-from epicast.io.text import StrPath
+from epicast.io.text import BIGWIG_SIGNATURE, StrPath
 
 # pyBigWig holds every zoom level in memory. Four reach a whole chromosome's view.
 _ZOOM_LEVELS = 4
 _BYTES_PER_ENTRY = 12
-_SIGNATURE = b"\x26\xfc\x8f\x88"
 
 
 class BigWigWriter:
@@ -79,6 +78,6 @@ def bigwig_writer(path: StrPath, genome: Genome) -> Iterator[BigWigWriter]:
             raise failure from error
         # pyBigWig does not report a failure while closing; a finished file ends as it begins.
         with staged.open("rb") as written:
-            written.seek(max(0, staged.stat().st_size - len(_SIGNATURE)))
-            if written.read() != _SIGNATURE:
+            written.seek(max(0, staged.stat().st_size - len(BIGWIG_SIGNATURE)))
+            if written.read() != BIGWIG_SIGNATURE:
                 raise failure

@@ -46,6 +46,9 @@ class FileTrack:
             )
         return values
 
+    def read_all(self, bins: BinSet) -> np.ndarray:
+        return np.concatenate([self.read(span) for span in bins.spans])
+
     def _bases(self, span: Span, detail: Detail) -> np.ndarray:
         end = min(span.end, self.genome.sizes[span.chrom])
         files = [file for file in self.files if file.genome.find(span.chrom)] or self.files

@@ -10,7 +10,8 @@ import numpy as np
 import pandas as pd
 
 from epicast.genome.chromosomes import Genome
-from epicast.genome.intervals import Intervals, read_intervals, source_name
+from epicast.genome.intervals import Intervals
+from epicast.genome.regions import read_regions
 
 BIN_SIZE = 25
 _SAMPLE_SHARE = 0.001
@@ -77,7 +78,7 @@ class BinSet:
     @classmethod
     def read(cls, regions: Intervals, genome: Genome) -> "BinSet":
         """The bins that a BED file or data frame touches."""
-        rows = place_rows(regions, genome).dropna(subset="placed")
+        rows = read_regions(regions, genome).dropna(subset="placed")
         return cls.of(genome, map(Span.covering, rows["placed"], rows["start"], rows["end"]))
 
     @cached_property
@@ -99,6 +100,10 @@ class BinSet:
     @property
     def chroms(self) -> list[str]:
         return list(self._by_chrom)
+
+    def as_regions(self) -> pd.DataFrame:
+        rows = [(span.chrom, span.start, min(span.end, self.genome.sizes[span.chrom])) for span in self.spans]
+        return pd.DataFrame(rows, columns=["chrom", "start", "end"])
 
     def on(self, chroms: Iterable[str]) -> "BinSet":
         kept = set(chroms)
@@ -183,13 +188,6 @@ class BinSet:
         return values
 
 
-def place_rows(regions: Intervals, genome: Genome) -> pd.DataFrame:
-    """`read_intervals`, with the genome's name of each row's chromosome (or None) in the column `placed`."""
-    rows = read_intervals(regions)
-    rows["placed"] = np.array([*genome.names, None], object)[genome.locate(rows, source_name(regions))]
-    return rows
-
-
 def region_score(values: np.ndarray, start: int, end: int) -> float:
     """A region's mean signal per base, from the `values` of the bins that it touches.
 
@@ -199,3 +197,14 @@ def region_score(values: np.ndarray, start: int, end: int) -> float:
     known = ~np.isnan(values)
     bases = np.diff(edges)[known]
     return float(bases @ values[known].astype(np.float64) / bases.sum()) if known.any() else np.nan
+
+
+def ragged_scores(values: np.ndarray, offsets: np.ndarray, counts: np.ndarray, bounds: np.ndarray) -> np.ndarray:
+    """The `region_score` of each (start, end) in `bounds`, from its next `counts` values, `offsets` bins into it."""
+    scores, edges = np.empty(len(bounds), np.float32), np.r_[0, np.cumsum(counts)]
+    for number, (start, end) in enumerate(bounds.tolist()):
+        rows = slice(edges[number], edges[number + 1])
+        by_bin = np.full(Span.covering("", start, end).bins, np.nan, np.float32)
+        by_bin[offsets[rows]] = values[rows]
+        scores[number] = region_score(by_bin, start, end)
+    return scores

@@ -107,8 +107,10 @@ class Genome:
         return index
 
 
-def read_genome(path: StrPath) -> Genome:
+def read_genome(path: StrPath | Genome) -> Genome:
     """A file of chromosome names and lengths, as UCSC's `.chrom.sizes` or a FASTA index."""
+    if isinstance(path, Genome):
+        return path
     sizes: dict[str, int] = {}
     for number, line in enumerate(read_lines(path, "chromosome sizes", 10), 1):
         fields = re.findall(r'[^\s,;"]+', line)

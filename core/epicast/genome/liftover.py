@@ -11,6 +11,7 @@ import pandas as pd
 from epicast.errors import EpicastError
 from epicast.genome.chromosomes import Genome
 from epicast.io.text import StrPath, read_lines
+from epicast.names import natural_order
 
 log = logging.getLogger(__name__)
 
@@ -131,10 +132,7 @@ def _parse_chain(chain: str, lines: tuple[str, ...]) -> Chain:
 
 
 def _in_natural_order(sizes: dict[str, int]) -> Genome:
-    def order(name: str) -> tuple[bool, str]:
-        return "_" in name, re.sub(r"\d+", lambda digits: digits[0].zfill(10), name)
-
-    return Genome({name: sizes[name] for name in sorted(sizes, key=order)})
+    return Genome({name: sizes[name] for name in sorted(sizes, key=lambda name: ("_" in name, natural_order(name)))})
 
 
 def lift_intervals(intervals: pd.DataFrame, chain: StrPath | Chain, source: object) -> pd.DataFrame:

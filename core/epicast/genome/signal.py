@@ -19,10 +19,9 @@ import pybigtools
 from epicast.errors import EpicastError
 from epicast.genome.bigwig_writer import bigwig_writer
 from epicast.genome.chromosomes import MAX_CHROMOSOME_LENGTH, MAX_CHROMOSOMES, Genome, chrom_key
-from epicast.io.text import StrPath, binary_format, open_bytes
+from epicast.io.text import BIGWIG_SIGNATURE, StrPath, binary_format, open_bytes
 from epicast.names import listed
 
-_BIGWIG_SIGNATURE = b"\x26\xfc\x8f\x88"
 _INDEX_HEADER_BYTES = 48
 _ROW = np.dtype([("start", "i4"), ("end", "i4"), ("value", "f4"), ("line", "i8")])
 _BLOCK_CHARACTERS = 1 << 24
@@ -141,11 +140,11 @@ class _ClosedWhenDropped(io.FileIO):
 def _check_bigwig_is_whole(path: Path) -> None:
     with path.open("rb") as file:
         header = file.read(6)
-        if header[:4] != _BIGWIG_SIGNATURE:
+        if header[:4] != BIGWIG_SIGNATURE:
             raise EpicastError(f"{path} is a gzipped bigWig. Decompress it first.")
-        file.seek(-len(_BIGWIG_SIGNATURE), io.SEEK_END)
+        file.seek(-len(BIGWIG_SIGNATURE), io.SEEK_END)
         # Since version 4, a bigWig ends as it begins.
-        if header[4:] not in (b"\1\0", b"\2\0", b"\3\0") and file.read() != _BIGWIG_SIGNATURE:
+        if header[4:] not in (b"\1\0", b"\2\0", b"\3\0") and file.read() != BIGWIG_SIGNATURE:
             raise EpicastError(f"{path} is a truncated bigWig. Copy or download it again.")
         try:
             sound = _claims_fit(file, path.stat().st_size)

@@ -13,7 +13,9 @@ from epicast.errors import EpicastError
 from epicast.io.outputs import atomic_file
 from epicast.io.text import StrPath, binary_format
 
-FORMAT_VERSION = 1
+PRETRAINED_FOLDER = Path(__file__).parent.parent / "pretrained"
+# Each kind of file changes at its own pace. These are the newest versions, which are the ones written.
+FORMAT_VERSIONS = {"Epitome panel": 1, "Epitome model": 1, "Ocelot panel": 1, "Ocelot model": 1}
 _BUILT_IN_FILTERS = {
     h5py.h5z.FILTER_DEFLATE,
     h5py.h5z.FILTER_SHUFFLE,
@@ -42,7 +44,7 @@ def create(path: StrPath, kind: str, description: dict[str, Any]) -> Iterator[h5
     check_replaceable(path, kind)
     with atomic_file(path) as staged, h5py.File(staged, "w", locking=False) as file:
         yield file
-        envelope = {"kind": kind, "format_version": FORMAT_VERSION, "written_by": f"epicast {__version__}"}
+        envelope = {"kind": kind, "format_version": FORMAT_VERSIONS[kind], "written_by": f"epicast {__version__}"}
         file.attrs["epicast"] = json.dumps(description | envelope)
 
 
@@ -67,10 +69,10 @@ def describe(path: StrPath, kind: str | None = None) -> dict[str, Any]:
         if "epicast" not in file.attrs:
             raise EpicastError(f"{path} is an HDF5 file, but not an {wanted}.")
         description: dict[str, Any] = json.loads(file.attrs["epicast"])
-        if description["format_version"] > FORMAT_VERSION:
+        if description["format_version"] > (newest := FORMAT_VERSIONS.get(description["kind"], 0)):
             raise EpicastError(
                 f"{path} has format version {description['format_version']}, and this epicast reads up to "
-                f"{FORMAT_VERSION}. Upgrade epicast."
+                f"{newest}. Upgrade epicast."
             )
         if description["kind"] != (kind or description["kind"]):
             raise EpicastError(f"{path} is an {description['kind']}, but an {kind} is needed here.")

@@ -78,6 +78,12 @@ def _note_earlier_results(folder: Path, written: set[Path], inputs: set[Path]) -
             log.warning("Also there, but not from this run: %s.", listed(kept, 8))
 
 
+def write_rows(rows: pd.DataFrame, path: Path) -> Path:
+    """A file of the BED family: tabs, and no header."""
+    rows.to_csv(path, sep="\t", header=False, index=False)
+    return path
+
+
 def write_table(table: pd.DataFrame, path: StrPath, digits: int = 6) -> None:
     """A tab-separated table with `NA` for no value. Text that would run as a formula gets a leading `'`."""
 

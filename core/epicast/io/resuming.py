@@ -4,7 +4,7 @@ import hashlib
 import json
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +22,15 @@ def fingerprint(path: StrPath) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
+def claim_folder(folder: Path) -> AbstractContextManager[object]:
+    """Make a folder if need be, and keep other jobs out of it."""
+    folder.mkdir(parents=True, exist_ok=True)
+    try:
+        return FileLock(folder / ".lock").acquire(blocking=False)
+    except Timeout:
+        raise EpicastError(f"Another epicast job is writing to {folder}.") from None
+
+
 @contextmanager
 def resumable_folder(path: StrPath, settings: dict[str, Any]) -> Iterator[Path]:
     """Claim a folder for a job with these `settings` (JSON values).
@@ -33,12 +42,7 @@ def resumable_folder(path: StrPath, settings: dict[str, Any]) -> Iterator[Path]:
     settings = json.loads(json.dumps(settings | {"epicast": __version__}))
     if not record.exists() and any(not file.name.startswith(".") for file in folder.glob("*")):
         raise EpicastError(f"{path} holds other files. Choose a new or empty output folder.")
-    folder.mkdir(parents=True, exist_ok=True)
-    try:
-        claim = FileLock(folder / ".lock").acquire(blocking=False)
-    except Timeout:
-        raise EpicastError(f"Another epicast job is writing to {path}.") from None
-    with claim:
+    with claim_folder(folder):
         if record.exists():
             _check_same_settings(record, settings)
         else:

@@ -1,9 +1,11 @@
 """Sample sheets and other small tables, as spreadsheets save them."""
 
 import csv
+import os
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 
 from epicast.errors import EpicastError
@@ -33,12 +35,19 @@ def read_table(path: StrPath, required: Sequence[str], what: str) -> dict[int, d
     lines = read_lines(path, what, MAX_TABLE_MEGABYTES)
     rows = {}
     try:
-        header_line, separator, header = _find_header(path, lines, required)
+        header_line, separator, header = find_header(lines, set(required).issubset)
+        if not header:
+            raise EpicastError(
+                f"{path} needs a header row with the columns {', '.join(required)}, "
+                "separated by tabs, commas or semicolons."
+            )
+        if repeated := [column for column in required if header.count(column) > 1]:
+            raise EpicastError(f"{path}, line {header_line}: two columns are called '{repeated[0]}'.")
         reader = csv.reader(lines[header_line:], delimiter=separator, skipinitialspace=True, strict=True)
         for fields in reader:
             line = header_line + reader.line_num
             fields = [field.strip() for field in fields]
-            if not any(fields) or fields[0].startswith("#") or list(map(_column_name, fields)) == header:
+            if not any(fields) or fields[0].startswith("#") or list(map(column_name, fields)) == header:
                 continue
             if any(fields[len(header) :]):
                 raise EpicastError(
@@ -75,19 +84,33 @@ def read_sheet(path: StrPath) -> list[Experiment]:
     return list(experiments.values())
 
 
-def _column_name(field: str) -> str:
+def group_replicates(
+    sheet: StrPath | Iterable[Experiment], existing: Collection[tuple[str, str]] = ()
+) -> dict[tuple[str, str], list[Experiment]]:
+    """A sheet's experiments by (cell, assay), for a panel that holds the `existing` tracks already."""
+    spellings = {name_key(cell): cell for cell, _ in existing}
+    groups: dict[tuple[str, str], list[Experiment]] = {}
+    for row in read_sheet(sheet) if isinstance(sheet, str | os.PathLike) else sheet:
+        cell, assay = spellings.setdefault(name_key(row.cell), row.cell), canonical_assay(row.assay)
+        if (cell, assay) in existing:
+            raise EpicastError(f"The panel already has {assay} of {cell}. Remove that row, or rename the cell.")
+        groups.setdefault((cell, assay), []).append(row)
+    if not groups:
+        raise EpicastError("A panel needs at least one track.")
+    return groups
+
+
+def column_name(field: str) -> str:
     return re.sub(r"[ -]", "_", name_key(field.lstrip("#")))
 
 
-def _find_header(path: StrPath, lines: list[str], required: Sequence[str]) -> tuple[int, str, list[str]]:
-    for number, line in enumerate(lines[:_MOST_TITLE_LINES], 1):
+def find_header(
+    lines: Iterable[str], is_header: Callable[[list[str]], bool], spell: Callable[[str], str] = column_name
+) -> tuple[int, str, list[str]]:
+    """The line number, separator and column names of the first line that `is_header`. Without one, no names."""
+    for number, line in enumerate(islice(lines, _MOST_TITLE_LINES), 1):
         for separator in "\t,;":
             fields = next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
-            header = [_column_name(field) for field in fields]
-            if set(required) <= set(header):
-                if repeated := [column for column in required if header.count(column) > 1]:
-                    raise EpicastError(f"{path}, line {number}: two columns are called '{repeated[0]}'.")
+            if is_header(header := [spell(field) for field in fields]):
                 return number, separator, header
-    raise EpicastError(
-        f"{path} needs a header row with the columns {', '.join(required)}, separated by tabs, commas or semicolons."
-    )
+    return 0, "\t", []

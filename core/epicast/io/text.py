@@ -14,8 +14,9 @@ from epicast.errors import EpicastError
 
 StrPath = str | os.PathLike[str]
 
+BIGWIG_SIGNATURE = b"\x26\xfc\x8f\x88"
 _MAGIC_NUMBERS = {
-    b"\x26\xfc\x8f\x88": "bigWig",
+    BIGWIG_SIGNATURE: "bigWig",
     b"\xeb\xf2\x89\x87": "bigBed",
     b"\x89HDF": "HDF5",
     b"BAM\x01": "BAM",

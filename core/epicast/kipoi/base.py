@@ -21,8 +21,6 @@ from kipoi_utils.utils import classproperty
 
 from epicast.errors import EpicastError
 from epicast.execution import running
-from epicast.genome.chromosomes import Genome
-from epicast.genome.intervals import read_intervals
 from epicast.kipoi.ragged import Block, ragged_batches
 
 FURTHER_EXAMPLE_ARGUMENTS = "example/arguments.json"
@@ -97,13 +95,11 @@ class IntervalLoader(BatchIterator):
     def _weights(self, model_file: str) -> Path:
         return Path(self.source_dir or ".", path_argument("model_file", model_file))
 
-    def _start(
-        self, intervals_file: str, genome: Genome, bin_size: int, columns: int, features: int, made_for: int
-    ) -> None:
-        self._intervals = intervals = read_intervals(intervals_file)
-        chroms = np.array([*genome.names, None], object)[genome.locate(intervals, intervals_file)]
+    def _start(self, intervals: pd.DataFrame, bin_size: int, columns: int, features: int, made_for: int) -> None:
+        """`intervals` are from `read_regions`."""
+        self._intervals = intervals
         first, stop = intervals["start"] // bin_size, -(-intervals["end"] // bin_size)
-        self._spans = pd.DataFrame({"chrom": chroms, "first": first, "stop": stop})
+        self._spans = pd.DataFrame({"chrom": intervals["placed"], "first": first, "stop": stop})
         self._columns, self._features, self._signature = columns, features, made_for
         self._running = iter(self)
 

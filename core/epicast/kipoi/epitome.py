@@ -9,12 +9,11 @@ import pandas as pd
 from kipoi.data import kipoi_dataloader
 
 from epicast.epitome import load_model, open_panel
-from epicast.epitome.calibration import Calibration
+from epicast.epitome.calibration import score_feature_rows
 from epicast.epitome.model import PRETRAINED
-from epicast.epitome.panel.assembly import check_regions_lifted
 from epicast.epitome.panel.peaks import BIN_SIZE, bin_count, mark_spans
 from epicast.epitome.predictor import create_predictor
-from epicast.epitome.segments import region_scores
+from epicast.epitome.scope import read_scope
 from epicast.kipoi.base import IntervalLoader, IntervalModel, cells_argument, path_argument, signature, tracks_argument
 from epicast.kipoi.ragged import COLUMN, FEATURES, Block, unpack
 from epicast.names import listed
@@ -84,11 +83,10 @@ class Dataloader(IntervalLoader):
         self._predictor = predictor.with_targets([name for name in self._targets if name not in lacking]).with_files(
             path_argument("peaks_file", peaks_file), tracks_argument(tracks), chain
         )
-        intervals = path_argument("intervals_file", intervals_file)
-        check_regions_lifted(intervals, references, chain)
+        scope = read_scope(references, (), path_argument("intervals_file", intervals_file), chain)
+        assert scope.regions is not None
         self._start(
-            intervals,
-            references.genome,
+            scope.regions,
             BIN_SIZE,
             len(self._predictor.targets),
             len(model.method.network.layers[0][0]),
@@ -121,9 +119,7 @@ class Model(IntervalModel):
         columns = table[:, COLUMN].astype(np.int32)
         for column in np.unique(columns):
             rows = np.flatnonzero(columns == column)
-            slope, intercept = x["calibration"][owner[rows], column].T
-            logits = self._method.logits(self._targets[column], table[rows, FEATURES])
-            probabilities = Calibration(slope, intercept, [], []).probabilities(logits)
-            edges = np.searchsorted(owner[rows], np.arange(len(scores) + 1))
-            scores[:, column] = region_scores(probabilities, edges[:-1], edges[1:])
+            scores[:, column] = score_feature_rows(
+                self._method, self._targets[column], table[rows, FEATURES], owner[rows], x["calibration"][:, column]
+            )
         return scores

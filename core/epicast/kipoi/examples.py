@@ -10,6 +10,7 @@ import pandas as pd
 
 from epicast import epitome, ocelot
 from epicast.genome.chromosomes import Genome
+from epicast.io.outputs import write_rows
 from epicast.io.sheets import Experiment
 from epicast.kipoi.base import FURTHER_EXAMPLE_ARGUMENTS
 from epicast.simulation import signal
@@ -33,17 +34,17 @@ def write_epitome_example(model: epitome.Model, entry: Path) -> None:
     with tempfile.TemporaryDirectory() as scratch:
         for number, cell in enumerate(cells):
             for assay, peaks in tissue.cell(number, assays):
-                sheet.append(Experiment(cell, assay, _write_rows(peaks, Path(scratch, str(len(sheet))))))
+                sheet.append(Experiment(cell, assay, write_rows(peaks, Path(scratch, str(len(sheet))))))
         epitome.build_panel(sheet, genome, folder / "panel.h5")
 
     (_, accessible), *further = tissue.cell(0, model.method.similarity)
-    _write_rows(accessible, folder / "peaks.narrowPeak")
+    write_rows(accessible, folder / "peaks.narrowPeak")
     tracks = {assay: f"example/similarity{number}.narrowPeak" for number, (assay, _) in enumerate(further, 1)}
     for assay, peaks in further:
-        _write_rows(peaks, entry / tracks[assay])
+        write_rows(peaks, entry / tracks[assay])
     _write_further_arguments({"tracks": tracks} if tracks else {}, entry)
     strongest = accessible.nlargest(4, "signal")[["chrom", "start", "end"]]
-    _write_rows(strongest.assign(start=strongest["start"] + [0, 101, 0, 37]), folder / "intervals.bed")
+    write_rows(strongest.assign(start=strongest["start"] + [0, 101, 0, 37]), folder / "intervals.bed")
 
 
 def write_ocelot_example(models: Sequence[ocelot.Model], entry: Path) -> None:
@@ -68,7 +69,7 @@ def write_ocelot_example(models: Sequence[ocelot.Model], entry: Path) -> None:
         if uses_dna:
             (folder / "genome.fa.gz").write_bytes(Path(scratch, "genome.fa.gz").read_bytes())
     _write_further_arguments({"fasta_file": "example/genome.fa.gz"} if uses_dna else {}, entry)
-    _write_rows(_SIGNAL_INTERVALS, folder / "intervals.bed")
+    write_rows(_SIGNAL_INTERVALS, folder / "intervals.bed")
 
 
 def _example_folder(entry: Path) -> Path:
@@ -78,8 +79,3 @@ def _example_folder(entry: Path) -> Path:
 
 def _write_further_arguments(arguments: dict[str, Any], entry: Path) -> None:
     (entry / FURTHER_EXAMPLE_ARGUMENTS).write_text(json.dumps(arguments) + "\n")
-
-
-def _write_rows(rows: pd.DataFrame, path: Path) -> Path:
-    rows.to_csv(path, sep="\t", header=False, index=False)
-    return path

@@ -8,13 +8,11 @@ import pandas as pd
 from kipoi.data import kipoi_dataloader
 
 from epicast.errors import EpicastError
-from epicast.genome.bins import BinSet, Span
+from epicast.genome.bins import ragged_scores
+from epicast.genome.regions import read_regions
 from epicast.kipoi.base import IntervalLoader, IntervalModel, cells_argument, path_argument, signature, tracks_argument
 from epicast.kipoi.ragged import FEATURES, OFFSET, Block, unpack
-from epicast.ocelot import BIN_SIZE, DefaultModel, Imputer, load_model, open_panel, pretrained_path, region_score
-
-# Computing a gap this short costs less than reading its context twice.
-_MOST_BINS_BRIDGED = 1024
+from epicast.ocelot import BIN_SIZE, Imputer, load_model, open_panel, pretrained_path
 
 
 @kipoi_dataloader()
@@ -90,19 +88,17 @@ class Dataloader(IntervalLoader):
             exclude_cells=cells_argument(exclude_cells),
             check_assembly=check_assembly,
         )
-        features = model.features.count if isinstance(model, DefaultModel) else 1
-        self._start(intervals_file, imputer.panel.genome, BIN_SIZE, 1, features, signature(weights, targets))
+        self._start(
+            read_regions(intervals_file, imputer.panel.genome),
+            BIN_SIZE,
+            1,
+            model.feature_count,
+            signature(weights, targets),
+        )
 
     def _blocks(self, chrom: str, first: np.ndarray, stop: np.ndarray) -> Iterator[Block]:
-        imputer = self._imputer
-        asked = (Span(chrom, *span) for span in zip(first.tolist(), stop.tolist(), strict=True))
-        joined = BinSet.of(imputer.bins.genome, asked, _MOST_BINS_BRIDGED)
-        # The paper's trees and network read no one table, so their bins' values stand in for features.
-        read = imputer.features if isinstance(imputer.model, DefaultModel) else imputer.values
-        for spans in imputer.bins.intersection(joined.spans).batches(imputer.model.chunk_bins):
-            bins = np.concatenate([np.arange(span.first, span.stop) for span in spans])
-            features = np.concatenate([read(chrom, span.start, span.end) for span in spans])
-            yield Block(0, bins, bins + 1, features.reshape(len(bins), -1))
+        for bins, features in self._imputer.feature_blocks(chrom, first, stop):
+            yield Block(0, bins, bins + 1, features)
 
     def _further_inputs(self, intervals: pd.DataFrame) -> dict[str, np.ndarray]:
         return {"bounds": intervals[["start", "end"]].to_numpy()}
@@ -118,15 +114,6 @@ class Model(IntervalModel):
 
     def _scores(self, x: Mapping[str, np.ndarray]) -> np.ndarray:
         table, _ = unpack(x)
-        scores = np.full((len(x["rows"]), 1), np.nan, np.float32)
-        if not len(table):
-            return scores
-        features, offsets = table[:, FEATURES], table[:, OFFSET].astype(np.int64)
-        signal = self._model.predict(features) if isinstance(self._model, DefaultModel) else features[:, 0]
-        edges = np.r_[0, np.cumsum(x["rows"])]
-        for number, (start, end) in enumerate(x["bounds"].tolist()):
-            rows = slice(edges[number], edges[number + 1])
-            values = np.full(Span.covering("", start, end).bins, np.nan, np.float32)
-            values[offsets[rows]] = signal[rows]
-            scores[number] = region_score(values, start, end)
-        return scores
+        features = table[:, FEATURES]
+        signal = self._model.from_features(features) if len(table) else features.ravel()
+        return ragged_scores(signal, table[:, OFFSET].astype(np.int64), x["rows"], x["bounds"])[:, None]

@@ -9,8 +9,8 @@ from epicast.ocelot.default.method import DefaultModel
 from epicast.ocelot.evaluation import Annotations, evaluate
 from epicast.ocelot.metrics import METRICS, score
 from epicast.ocelot.model import Model
-from epicast.ocelot.panel.building import build_panel
-from epicast.ocelot.panel.view import Panel, open_panel
+from epicast.ocelot.panel.public import build_panel, open_panel
+from epicast.ocelot.panel.view import Panel
 from epicast.ocelot.paper.method import PaperModel, PaperSettings
 from epicast.ocelot.prediction import Imputation, impute
 from epicast.ocelot.predictor import Imputer

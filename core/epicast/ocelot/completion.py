@@ -18,7 +18,8 @@ from epicast.io.resuming import fingerprint, resumable_folder
 from epicast.io.text import StrPath
 from epicast.names import listed
 from epicast.ocelot.default.method import usable_marks
-from epicast.ocelot.panel.view import Panel, open_panel
+from epicast.ocelot.panel.public import open_panel
+from epicast.ocelot.panel.view import Panel
 from epicast.ocelot.paper.features import shared_marks
 from epicast.ocelot.paper.method import PaperSettings, Weights
 from epicast.ocelot.prediction import track_file_name, write_track
@@ -122,7 +123,8 @@ def complete(
         }
         with resumable_folder(output, settings) as folder:
             _run(
-                _Job(panel, folder, None if regions is None else _as_frame(bins), chroms, method, paper, seed), recipes
+                _Job(panel, folder, None if regions is None else bins.as_regions(), chroms, method, paper, seed),
+                recipes,
             )
             matrix = _matrix(panel, chosen_cells, chosen_marks, recipes)
             with atomic_folder(folder) as staging:
@@ -134,7 +136,7 @@ def complete(
 
 
 def _recipe(panel: Panel, cell: str, mark: str, method: str, retrain: bool) -> _Recipe | None:
-    references = panel.references(mark)
+    references = panel.having(mark)
     available = [other for other in panel.marks_of(cell) if other in references.marks]
     if method == "paper":
         features = shared_marks(references, mark, available)
@@ -165,10 +167,6 @@ def _matrix(
     }
     rows = [(cell, mark, *outcomes.get((cell, mark), ("not imputable", ""))) for cell in cells for mark in marks]
     return pd.DataFrame(rows, columns=["cell", "mark", "status", "file"])
-
-
-def _as_frame(bins: BinSet) -> pd.DataFrame:
-    return pd.DataFrame([(span.chrom, span.start, min(span.end, bins.genome.sizes[span.chrom])) for span in bins.spans])
 
 
 def _digest(value: object) -> str:

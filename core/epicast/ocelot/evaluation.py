@@ -9,17 +9,18 @@ import pandas as pd
 
 from epicast.errors import EpicastError
 from epicast.genome.binning import FileTrack, covered
-from epicast.genome.bins import BIN_SIZE, BinSet, Span, place_rows
+from epicast.genome.bins import BIN_SIZE, BinSet, Span
 from epicast.genome.intervals import Intervals, source_name
+from epicast.genome.regions import read_regions
 from epicast.genome.signal import SignalFile
-from epicast.io.outputs import atomic_folder, write_table
 from epicast.io.text import StrPath
 from epicast.names import listed
 from epicast.ocelot.metrics import pearson, score
 from epicast.ocelot.panel.building import shared_genome
-from epicast.ocelot.panel.view import Panel, open_panel
+from epicast.ocelot.panel.public import open_panel
+from epicast.ocelot.panel.view import Panel
 from epicast.ocelot.reports import evaluation_report
-from epicast.reporting.notes import collect_notes
+from epicast.reporting.results import job_results
 
 log = logging.getLogger(__name__)
 
@@ -43,7 +44,7 @@ class Annotations:
             upstream = name == "promoters" and intervals is None
             if (source := self.genes if upstream else intervals) is None:
                 continue
-            rows = _rows_on(source, bins)
+            rows = read_regions(source, bins.genome).dropna(subset="placed")
             first, stop = rows["start"] // BIN_SIZE, rows["end"] // BIN_SIZE + 1
             if upstream:
                 first = (first - PROMOTER_BINS).where(rows["strand"] == "+", stop)
@@ -52,10 +53,6 @@ class Annotations:
             for part in bins.intersection(map(Span, rows["placed"], first, stop)).spans:
                 masks[name][bins.indices(part)] = True
         return masks
-
-
-def _rows_on(intervals: Intervals, bins: BinSet) -> pd.DataFrame:
-    return place_rows(intervals, bins.genome).dropna(subset="placed")
 
 
 def score_tracks(
@@ -127,23 +124,21 @@ def evaluate(
         raise EpicastError("The references' average needs both --panel and --mark.")
     if name == "average" and panel is not None:
         raise EpicastError("The row 'average' is the references'. Give the prediction another name.")
-    with collect_notes() as notes:
+    with job_results(output, report, [observed, predicted, regions, *vars(annotations).values()]) as results:
         files = [SignalFile(observed), SignalFile(predicted)]
         references = None if panel is None else open_panel(panel, regions)
         bins = _scored_bins(files, references, regions, chroms)
-        truth, values = (_read(FileTrack((file,), bins.genome), bins) for file in files)
+        truth, values = (FileTrack((file,), bins.genome).read_all(bins) for file in files)
         if references and mark:
             mark = references.find_mark(mark)
-            references = _other_cells(references.without([cell] if cell else []).references(mark), mark, truth, bins)
+            references = _other_cells(references.without([cell] if cell else []).having(mark), mark, truth, bins)
         table = score_tracks(truth, {name: values}, bins, annotations, references, mark or "")
-    if output is not None:
-        with atomic_folder(output, [observed, predicted, regions, *vars(annotations).values()]) as folder:
-            write_table(table, folder / "metrics.tsv")
-            if report:
-                facts = {"Observed": observed, "Predicted": predicted}
-                facts |= {"Regions": source_name(regions)} if regions is not None else {}
-                facts |= {"References": listed(references.cells)} if references else {}
-                evaluation_report(table, facts, bins, {"observed": truth, name: values}, notes).write(folder)
+        results.write_tables(metrics=table)
+        facts = {"Observed": observed, "Predicted": predicted}
+        facts |= {"Regions": source_name(regions)} if regions is not None else {}
+        facts |= {"References": listed(references.cells)} if references else {}
+        shown = {"observed": truth, name: values}
+        results.write_report(lambda: evaluation_report(table, facts, bins, shown, results.notes))
     return table
 
 
@@ -168,13 +163,6 @@ def _scored_bins(
     if bins.bins < wanted.bins:
         log.warning("Scored %s of %s bins: a track has no values in the rest.", f"{bins.bins:,}", f"{wanted.bins:,}")
     return bins
-
-
-def _read(track: FileTrack, bins: BinSet) -> np.ndarray:
-    values = np.empty(bins.bins, np.float32)
-    for span in bins.split(1 << 20):
-        values[bins.indices(span)] = track.read(span)
-    return values
 
 
 def _other_cells(references: Panel, mark: str, observed: np.ndarray, bins: BinSet) -> Panel:

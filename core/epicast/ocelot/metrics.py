@@ -48,10 +48,11 @@ def score(
     }
 
 
-def pearson(first: np.ndarray, second: np.ndarray) -> float:
-    """Pearson's correlation, or NaN where either side is constant."""
+def pearson(first: np.ndarray, second: np.ndarray, if_constant: float = np.nan) -> float:
+    """Pearson's correlation of two arrays of one shape."""
+    first, second = first.ravel(), second.ravel()
     if len(first) == 0 or np.ptp(first) == 0 or np.ptp(second) == 0:
-        return np.nan
+        return if_constant
     means = first.mean(dtype=np.float64), second.mean(dtype=np.float64)
     return _pearson(lambda block: first[block] - means[0], lambda block: second[block] - means[1], len(first))
 

@@ -53,6 +53,18 @@ class Model(ABC):
     def impute(self, inputs: Inputs, span: Span) -> np.ndarray:
         """(bins,) float32 for a span within the panel's regions."""
 
+    @property
+    def feature_count(self) -> int:
+        return 1
+
+    def features_of(self, inputs: Inputs, span: Span) -> np.ndarray:
+        """(bins, feature_count) for `from_features`. Where a model reads no one table, its values stand in."""
+        return self.impute(inputs, span)[:, None]
+
+    def from_features(self, features: np.ndarray) -> np.ndarray:
+        """Signal, (bins,), from `features_of`. A row of NaN gives NaN."""
+        return features[:, 0]
+
     @abstractmethod
     def _store(self, file: h5py.File) -> None: ...
 

@@ -1,7 +1,7 @@
 """One cell's missing mark, ready to be imputed anywhere in the panel."""
 
 import logging
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from functools import partial
 
 import numpy as np
@@ -9,16 +9,17 @@ import pandas as pd
 
 from epicast.errors import EpicastError
 from epicast.execution import map_tasks
-from epicast.genome.bins import BinSet, Span, place_rows, region_score
+from epicast.genome.bins import BinSet, Span, region_score
 from epicast.genome.intervals import Intervals
+from epicast.genome.regions import read_regions
 from epicast.io.text import StrPath
 from epicast.names import listed
-from epicast.ocelot.default.features import FeatureMaker
-from epicast.ocelot.default.method import DefaultModel, usable_marks
+from epicast.ocelot.default.method import usable_marks
 from epicast.ocelot.inputs import Inputs, open_dna
 from epicast.ocelot.model import Model
-from epicast.ocelot.panel.view import Panel, open_panel
-from epicast.ocelot.query import by_mark, cell_query, file_query, similarity
+from epicast.ocelot.panel.public import open_panel
+from epicast.ocelot.panel.view import Panel
+from epicast.ocelot.query import Query, by_mark, cell_query, file_query, similarity
 from epicast.ocelot.training import load_model, pretrained_marks, pretrained_path, train
 
 log = logging.getLogger(__name__)
@@ -75,16 +76,24 @@ class Imputer:
         self.panel = panel = open_panel(panel, regions)
         self.mark = mark = panel.find_mark(mark)
         self.cell = cell = None if cell is None else panel.find_cell(cell)
-        references = panel.without([*exclude_cells, *([cell] if cell else [])]).references(mark)
+        references = panel.without([*exclude_cells, *([cell] if cell else [])]).having(mark)
         if not references.cells:
             raise EpicastError(f"No other cell of the panel has {mark}, so there is no reference to impute it from.")
-        wanted = panel.bins.on(panel.genome.select(chroms))
-        self.requested = (
-            wanted if regions is None else BinSet.read(regions, panel.genome).on(panel.genome.select(chroms))
-        )
-
+        chroms = panel.genome.select(chroms)
+        self.requested = (panel.bins if regions is None else BinSet.read(regions, panel.genome)).on(chroms)
         files = by_mark(tracks or {})
-        offered = panel.marks_of(cell) if cell else list(files)
+        used = self._choose_model_and_marks(model, references, panel.marks_of(cell) if cell else list(files), fasta)
+        if cell:
+            query = cell_query(panel, cell, used)
+        else:
+            query = file_query(references, {other: files[other] for other in used}, check_assembly)
+        self._prepare(references, query, fasta)
+
+    def _choose_model_and_marks(
+        self, model: Model | StrPath | None, references: Panel, offered: list[str], fasta: StrPath | None
+    ) -> list[str]:
+        """Set `model`, which may mean training one, and return those of the `offered` marks that it reads."""
+        mark, cell = self.mark, self.cell
         available = [other for other in offered if other != mark and other in references.marks]
         if not available:
             raise EpicastError(
@@ -95,23 +104,17 @@ class Imputer:
         used = _usable_marks(self.model, available, fasta)
         if unused := [other for other in offered if other not in used and not (cell and other == mark)]:
             log.warning("The query's %s was not used: the model reads %s.", listed(unused), listed(used))
-        if (
-            cell
-            and (cell, mark) in panel.tracks
-            and panel.tracks[cell, mark].checksum in self.model.card["training_tracks"]
-        ):
+        measured = self.panel.tracks.get((cell or "", mark))
+        if measured and measured.checksum in self.model.card["training_tracks"]:
             log.warning("The model was trained on this very track, so a comparison with it will flatter the model.")
-        query = (
-            cell_query(panel, cell, used)
-            if cell
-            else file_query(references, {m: files[m] for m in used}, check_assembly)
-        )
+        return used
 
-        inside = wanted.intersection(self.requested.spans)
-        dna = open_dna(fasta, panel, inside.spans) if fasta else None
+    def _prepare(self, references: Panel, query: Query, fasta: StrPath | None) -> None:
+        inside = self.panel.bins.intersection(self.requested.spans)
+        dna = open_dna(fasta, self.panel, inside.spans) if fasta else None
         self.similarity = similarity(references, query)
         self.inputs = self.model.inputs(references, query, list(self.similarity), dna)
-        self.bins = self.inputs.imputable(mark).intersection(inside.spans)
+        self.bins = self.inputs.imputable(self.mark).intersection(inside.spans)
         if lacking := self.requested.bins - self.bins.bins:
             log.warning(
                 "%s of %s bins get no value: they lie outside the panel's regions, or where no reference or no "
@@ -121,29 +124,29 @@ class Imputer:
 
     def values(self, chrom: str, start: int, end: int) -> np.ndarray:
         """The imputed signal, (bins,), of the 25 bp bins that an interval touches. NaN where there is no value."""
-        return self._over(chrom, start, end, (), partial(self.model.impute, self.inputs))
-
-    def features(self, chrom: str, start: int, end: int) -> np.ndarray:
-        """What a default model's `predict` turns into `values`: (bins, features), all NaN for a bin without a value."""
-        if not isinstance(self.model, DefaultModel):
-            raise EpicastError("Only models of the default method have one table of features.")
-        maker = self.model.features
-        return self._over(chrom, start, end, (maker.count,), partial(_all_features, maker, self.inputs))
-
-    def _over(
-        self, chrom: str, start: int, end: int, row_shape: tuple[int, ...], compute: Callable[[Span], np.ndarray]
-    ) -> np.ndarray:
         span = Span.covering(self.panel.genome.find(chrom) or chrom, start, end)
-        values = np.full((span.bins, *row_shape), np.nan, np.float32)
+        values = np.full(span.bins, np.nan, np.float32)
         for part in self.bins.intersection([span]).split(self.model.chunk_bins):
-            values[part.first - span.first : part.stop - span.first] = compute(part)
+            values[part.first - span.first : part.stop - span.first] = self.model.impute(self.inputs, part)
         return values
+
+    def feature_blocks(
+        self, chrom: str, first: np.ndarray, stop: np.ndarray
+    ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """Sorted bins that cover these spans of bins, with the rows that `model.from_features` turns into values."""
+        asked = (Span(chrom, *span) for span in zip(first.tolist(), stop.tolist(), strict=True))
+        for spans in self.bins.intersection(self._bridged(asked)).batches(self.model.chunk_bins):
+            bins = np.concatenate([np.arange(span.first, span.stop) for span in spans])
+            yield bins, np.concatenate([self.model.features_of(self.inputs, span) for span in spans])
+
+    def _bridged(self, spans: Iterable[Span]) -> tuple[Span, ...]:
+        return BinSet.of(self.bins.genome, spans, int(self.model.chunk_bins * _GAP_SHARE_OF_CHUNK)).spans
 
     def chunks(self) -> Iterator[tuple[Span, np.ndarray]]:
         """All of `bins` in genome order, a span and its values at a time, on all allowed cores."""
-        size = self.model.chunk_bins
-        joined = BinSet.of(self.bins.genome, self.bins.spans, int(size * _GAP_SHARE_OF_CHUNK))
-        tasks = self.panel.bins.intersection(joined.spans).batches(size * _CHUNKS_PER_TASK)
+        tasks = self.panel.bins.intersection(self._bridged(self.bins.spans)).batches(
+            self.model.chunk_bins * _CHUNKS_PER_TASK
+        )
         run = partial(_impute_spans, self.model, self.inputs)
         in_processes = len(tasks) >= _FEWEST_TASKS_FOR_PROCESSES
         results = map_tasks(run, tasks, f"Imputing {self.mark}", processes=True) if in_processes else map(run, tasks)
@@ -158,7 +161,7 @@ class Imputer:
 
     def score_regions(self, regions: Intervals, track: np.ndarray | None = None) -> pd.DataFrame:
         """`chrom`, `start`, `end` and the `region_score` of each row, in order. `track` saves computing `track()`."""
-        rows, track = place_rows(regions, self.panel.genome), self.track() if track is None else track
+        rows, track = read_regions(regions, self.panel.genome), self.track() if track is None else track
         scores = []
         for chrom, start, end in zip(rows["placed"], rows["start"], rows["end"], strict=True):
             span = Span.covering(chrom, start, end)
@@ -174,10 +177,6 @@ class Imputer:
 def _impute_spans(model: Model, inputs: Inputs, spans: list[Span]) -> list[np.ndarray]:
     with inputs.opened() as opened:
         return [np.concatenate([model.impute(opened, part) for part in span.split(model.chunk_bins)]) for span in spans]
-
-
-def _all_features(maker: FeatureMaker, inputs: Inputs, span: Span) -> np.ndarray:
-    return np.concatenate([block.copy() for block in maker.blocks(inputs, span)])
 
 
 def pretrained_for(mark: str, available: Iterable[str]) -> Model | None:

@@ -13,7 +13,8 @@ from epicast.genome.bins import SAMPLE_WINDOW, BinSet
 from epicast.genome.signal import SignalFile
 from epicast.io.text import StrPath
 from epicast.names import canonical_assay, listed
-from epicast.ocelot.panel.assembly import MOST_JUDGES, check_lines_up, check_mark, correlation, log_windows
+from epicast.ocelot.metrics import pearson
+from epicast.ocelot.panel.assembly import MOST_JUDGES, check_lines_up, check_mark, log_windows
 from epicast.ocelot.panel.view import Panel, TrackInfo
 
 log = logging.getLogger(__name__)
@@ -111,6 +112,6 @@ def similarity(references: Panel, query: Query) -> dict[str, float]:
         for cell in references.cells_with(mark):
             other = log_windows(track.beside(references, cell, mark)).mean(axis=1)
             if (known := ~np.isnan(other)).any():
-                scores[cell].append(correlation(own[known], other[known]))
+                scores[cell].append(pearson(own[known], other[known], if_constant=0))
     means = {cell: float(np.mean(values or 0)) for cell, values in scores.items()}
     return dict(sorted(means.items(), key=lambda item: -item[1]))

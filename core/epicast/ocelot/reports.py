@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -31,7 +31,7 @@ def imputation_report(
     imputer: Imputer, name: str, files: Mapping[str, StrPath], bigwig: Path, summit: Span | None, notes: Sequence[str]
 ) -> Report:
     model, inputs, mark = imputer.model, imputer.inputs, imputer.mark
-    report = _begin(
+    report = Report(
         f"Imputed {mark} of {name}",
         {
             "Panel": f"{imputer.panel.path} ({imputer.panel.genome.assembly})",
@@ -80,7 +80,7 @@ def evaluation_report(
     notes: Sequence[str],
 ) -> Report:
     """`tracks` begins with the observed one, and then the main prediction."""
-    report = _begin("Imputation scored against the observed track", facts, notes)
+    report = Report("Imputation scored against the observed track", facts, notes)
     report.heading("Metrics")
     report.paragraph("Lower is better for the mean squared errors (mse), and higher for the rest.")
     by_metric = table.set_index("method").drop(columns="bins").T
@@ -105,7 +105,7 @@ def evaluation_report(
 
 
 def explanation_report(tables: Mapping[str, pd.DataFrame], facts: Mapping[str, object], notes: Sequence[str]) -> Report:
-    report = _begin("Which mark predicts which", facts, notes)
+    report = Report("Which mark predicts which", facts, notes)
     shap, marks = tables["shap"], list(tables["ppi"]["mark"])
     report.heading("Predictive Power Index")
     report.paragraph(
@@ -141,7 +141,7 @@ def completion_report(matrix: pd.DataFrame, facts: Mapping[str, object], notes: 
     from matplotlib.colors import ListedColormap
     from matplotlib.patches import Patch
 
-    report = _begin("Completed matrix", {**facts, **matrix["status"].value_counts().to_dict()}, notes)
+    report = Report("Completed matrix", {**facts, **matrix["status"].value_counts().to_dict()}, notes)
     report.heading("Tracks")
     codes = matrix.assign(code=matrix["status"].map(list(_STATUS_COLOURS).index))
     grid = codes.pivot(index="cell", columns="mark", values="code")
@@ -153,14 +153,6 @@ def completion_report(matrix: pd.DataFrame, facts: Mapping[str, object], notes: 
         _label_grid(axes, grid)
         key = [Patch(color=colour, label=status) for status, colour in _STATUS_COLOURS.items()]
         figure.legend(handles=key, loc="outside right upper")
-    return report
-
-
-def _begin(title: str, facts: Mapping[str, Any], notes: Sequence[str]) -> Report:
-    report = Report(title)
-    report.facts(facts)
-    report.heading("Checks on the input")
-    report.notes(notes)
     return report
 
 

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -19,14 +20,14 @@ from epicast.ocelot.default.method import DefaultModel, fit_default, usable_mark
 from epicast.ocelot.inputs import open_dna
 from epicast.ocelot.metrics import score
 from epicast.ocelot.model import KIND, Model
-from epicast.ocelot.panel.view import Panel, open_panel
+from epicast.ocelot.panel.public import open_panel
+from epicast.ocelot.panel.view import Panel
 from epicast.ocelot.paper.features import shared_marks
 from epicast.ocelot.paper.method import PAPER_WEIGHTINGS, PaperModel, PaperSettings, Weights, fit_paper
 from epicast.ocelot.query import cell_query, similarity
 
 log = logging.getLogger(__name__)
 
-PRETRAINED = Path(__file__).parent.parent / "pretrained"
 FEWEST_CELLS = 2
 _MOST_BINS_VALIDATED, _SPAN_BINS = 1 << 20, 1 << 15
 _EVERY_NTH_CHROMOSOME = 4
@@ -48,11 +49,11 @@ def load_model(model: Model | StrPath) -> Model:
 
 def pretrained_marks() -> list[str]:
     """The marks that have a model inside the package."""
-    return sorted(path.stem.removeprefix("ocelot-") for path in PRETRAINED.glob("ocelot-*.h5"))
+    return sorted(path.stem.removeprefix("ocelot-") for path in containers.PRETRAINED_FOLDER.glob("ocelot-*.h5"))
 
 
 def pretrained_path(mark: str) -> Path:
-    return PRETRAINED / f"ocelot-{canonical_assay(mark)}.h5"
+    return containers.PRETRAINED_FOLDER / f"ocelot-{canonical_assay(mark)}.h5"
 
 
 def train(
@@ -93,7 +94,7 @@ def train(
         containers.check_replaceable(output, KIND)
     panel = open_panel(panel)
     mark = panel.find_mark(mark)
-    references = panel.without(exclude_cells).references(mark)
+    references = panel.without(exclude_cells).having(mark)
     named = sorted({panel.find_mark(other) for other in feature_marks} - {mark})
     choose = usable_marks if method == DefaultModel.method else shared_marks
     features = named or choose(references, mark, references.marks)
@@ -104,15 +105,9 @@ def train(
 
     model: Model
     if method == DefaultModel.method:
-        rows = _validate(
-            lambda view, part: fit_default(view, part, mark, features, seed),
-            references,
-            bins,
-            mark,
-            features,
-            validation_cells,
-        )
-        model = fit_default(references, bins, mark, features, seed)
+        fit = partial(fit_default, mark=mark, feature_marks=features, seed=seed)
+        rows = _validate(fit, references, bins, mark, features, validation_cells)
+        model = fit(references, bins)
     else:
         dna = None if fasta is None else open_dna(fasta, panel, bins.spans)
         model, rows = _train_paper(

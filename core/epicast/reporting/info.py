@@ -11,13 +11,12 @@ from epicast.io import containers
 from epicast.io.text import StrPath
 from epicast.names import listed
 
-PRETRAINED_FOLDER = Path(__file__).parent.parent / "pretrained"
 _FOR_PROGRAMS_ONLY = ("calibrations", "checksum", "panel_checksum", "training_tracks")
 _FIRST = ("kind", "method", "assembly", "bin_size", "cells", "assays", "targets", "mark", "marks")
 
 
 def pretrained_models() -> dict[str, Path]:
-    return {file.stem: file for file in sorted(PRETRAINED_FOLDER.glob("*.h5"))}
+    return {file.stem: file for file in sorted(containers.PRETRAINED_FOLDER.glob("*.h5"))}
 
 
 def overview() -> str:

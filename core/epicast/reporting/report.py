@@ -36,10 +36,14 @@ _FIGURE_STYLE = {
 class Report:
     """A page built part by part. Every string given to it is shown as text."""
 
-    def __init__(self, title: str) -> None:
+    def __init__(self, title: str, facts: Mapping[str, object] | None = None, notes: Sequence[str] = ()) -> None:
         self.title = title
         self._parts: list[str] = []
         self._figures: dict[str, bytes] = {}
+        if facts:
+            self.facts(facts)
+            self.heading("Checks on the input")
+            self.notes(notes)
 
     def heading(self, text: str) -> None:
         self._parts.append(f"<h2>{escape(text)}</h2>")
@@ -53,7 +57,9 @@ class Report:
 
     def notes(self, notes: Sequence[str]) -> None:
         """List what `collect_notes` gathered."""
-        items = "".join(f"<li>{escape(note)}</li>" for note in notes or ["Nothing was skipped or changed."])
+        items = "".join(
+            f"<li>{escape(note)}</li>" for note in dict.fromkeys(notes) or ["Nothing was skipped or changed."]
+        )
         self._parts.append(f"<ul>{items}</ul>")
 
     def table(self, table: pd.DataFrame) -> None:

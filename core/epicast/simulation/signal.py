@@ -12,7 +12,7 @@ import pandas as pd
 
 from epicast.genome.bigwig_writer import bigwig_writer
 from epicast.genome.chromosomes import Genome
-from epicast.io.outputs import atomic_folder
+from epicast.io.outputs import atomic_folder, write_rows
 from epicast.io.text import StrPath
 
 GENOME = Genome({"chr1": 160_000, "chr2": 80_010})
@@ -49,14 +49,14 @@ def simulate_signal(folder: StrPath, seed: int = 0) -> Path:
                     rows.append((cell, mark, f"{cell}.{mark}.bigWig"))
                 elif mark == MARKS[0]:
                     runs = pd.concat(_runs(values).assign(chrom=chrom) for chrom, values in track.items())
-                    _write_rows(runs[["chrom", "start", "end", "value"]], staging / f"{cell}.{mark}.bedGraph")
+                    write_rows(runs[["chrom", "start", "end", "value"]], staging / f"{cell}.{mark}.bedGraph")
         pd.DataFrame(rows, columns=["cell", "assay", "file"]).to_csv(staging / "sheet.tsv", sep="\t", index=False)
-        _write_rows(pd.DataFrame(GENOME.sizes.items()), staging / "chrom.sizes")
-        _write_rows(genes[["chrom", "start", "end", "name", "score", "strand"]], staging / "genes.bed")
-        _write_rows(enhancers[["chrom", "start", "end"]], staging / "enhancers.bed")
-        _write_rows(pd.DataFrame([("chr1", 0, 500), ("chr2", 79_000, 80_010)]), staging / "blacklist.bed")
+        write_rows(pd.DataFrame(GENOME.sizes.items()), staging / "chrom.sizes")
+        write_rows(genes[["chrom", "start", "end", "name", "score", "strand"]], staging / "genes.bed")
+        write_rows(enhancers[["chrom", "start", "end"]], staging / "enhancers.bed")
+        write_rows(pd.DataFrame([("chr1", 0, 500), ("chr2", 79_000, 80_010)]), staging / "blacklist.bed")
         regions = enhancers.iloc[[-1, 0, 3, 7, 11]].assign(end=lambda rows: rows["start"] + 1000)
-        _write_rows(regions[["chrom", "start", "end"]], staging / "regions.bed")
+        write_rows(regions[["chrom", "start", "end"]], staging / "regions.bed")
         _write_dna(genes, staging / "genome.fa.gz", rng)
     return Path(folder) / "sheet.tsv"
 
@@ -110,10 +110,6 @@ def _write_bigwig(track: dict[str, np.ndarray], path: Path) -> None:
         for chrom, values in track.items():
             runs = _runs(values)
             writer.add_intervals(chrom, *(runs[column].to_numpy() for column in ("start", "end", "value")))
-
-
-def _write_rows(rows: pd.DataFrame, path: Path) -> None:
-    rows.to_csv(path, sep="\t", index=False, header=False)
 
 
 def _write_dna(genes: pd.DataFrame, path: Path, rng: np.random.Generator) -> None:

@@ -53,7 +53,7 @@ def test_adding_cells_equals_building_at_once(simulated, peak_panel, tmp_path):
     part = epitome.build_panel(sheet[:10], peak_panel.genome, tmp_path / "a", blacklist=simulated / "blacklist.bed")
     whole = epitome.build_panel(sheet[10:], None, tmp_path / "a", base=part)
     assert whole.checksum == peak_panel.checksum and whole.blacklist().count == 2
-    with pytest.raises(EpicastError, match="already has DNase for blood1"):
+    with pytest.raises(EpicastError, match="already has DNase of blood1"):
         epitome.build_panel(sheet[:1], None, tmp_path / "b", base=whole)
 
 

@@ -54,4 +54,4 @@ def test_shap_values_add_up_to_the_prediction(signal, signal_panel):
 
 def test_too_few_cells_are_explained(planted):
     with pytest.raises(EpicastError, match="two marks that three cells have"):
-        ocelot.explain(planted.only("ab"))
+        ocelot.explain(planted.only(["a", "b"]))

@@ -34,7 +34,7 @@ def trees(signal_panel, tmp_path_factory):
 def test_partition_of_any_pattern_of_missing_tracks(signal_panel, seed):
     rng = np.random.default_rng(seed)
     present = [(f"c{cell}", mark) for cell in range(9) for mark in "TABC" if rng.random() < 0.7]
-    panel = replace(signal_panel, tracks=dict.fromkeys(present)).references("T")
+    panel = replace(signal_panel, tracks=dict.fromkeys(present)).having("T")
     marks = shared_marks(panel, "T", list("ABC"))
     rotations = partition(panel, "T", marks, rng)
     complete = sorted(cell for cell in panel.cells if all((cell, mark) in present for mark in marks))
@@ -123,7 +123,7 @@ def test_the_networks_shape_and_size_are_the_papers():
 
 
 def test_the_full_ensemble_with_dna_has_no_seams(signal, signal_panel, query_tracks, tmp_path):
-    fasta, references = signal / "genome.fa.gz", signal_panel.references(MARK)
+    fasta, references = signal / "genome.fa.gz", signal_panel.having(MARK)
     settings = ocelot.PaperSettings(network_width=1, network_steps=4, training_bins=200)
     dna = open_dna(fasta, references, references.bins.spans)
     trained = fit_paper(references, references.bins, MARK, ["H3K4me3"], Weights(2, 1, 1), settings, 0, dna, 1)

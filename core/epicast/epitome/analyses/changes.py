@@ -2,7 +2,6 @@
 
 import logging
 from collections.abc import Mapping, Sequence
-from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -10,21 +9,21 @@ import numpy as np
 import pandas as pd
 
 from epicast.epitome.analyses.depth import drop_marginal_sites, match_peak_counts, match_quantiles, union_of_peaks
-from epicast.epitome.analyses.results import facets, heatmap, region_names, start_report, write_tables
+from epicast.epitome.analyses.figures import facets, heatmap, region_names
 from epicast.epitome.completion import SamplePredictions, predict_samples, read_samples
 from epicast.epitome.model import Model, load_model
-from epicast.epitome.panel.assembly import check_regions_lifted
 from epicast.epitome.panel.building import read_track
 from epicast.epitome.panel.peaks import Track
 from epicast.epitome.panel.public import open_panel
 from epicast.epitome.panel.view import Panel
+from epicast.epitome.scope import read_scope
 from epicast.errors import EpicastError
-from epicast.genome.intervals import Intervals, read_intervals, source_name
-from epicast.io.outputs import atomic_folder, write_table
+from epicast.genome.intervals import Intervals, source_name
+from epicast.io.outputs import write_table
 from epicast.io.text import StrPath
 from epicast.names import file_stem, listed
-from epicast.reporting.notes import collect_notes
 from epicast.reporting.report import Report
+from epicast.reporting.results import job_results
 
 log = logging.getLogger(__name__)
 
@@ -91,14 +90,15 @@ def compare_samples(
         raise EpicastError(f"The tables have a column '{clashes[0]}' of their own. Give that sample another name.")
     if top < 1:
         raise EpicastError(f"The number of regions to list must be 1 or more, not {top}.")
+    panel, model = open_panel(panel), load_model(model)
     inputs = [samples, regions, *files.values()]
-    with collect_notes() as notes, atomic_folder(output, inputs) if output else nullcontext() as folder:
-        panel, model = open_panel(panel), load_model(model)
+    with job_results(output, report, inputs) as results:
         tracks = {name: read_track(peaks, panel.genome, liftover=liftover) for name, peaks in files.items()}
         used = drop_marginal_sites(match_peak_counts(tracks)) if normalise else tracks
         counts = _count_peaks(tracks, used)
         union = _union(list(used.values()), panel.genome.select(chroms))
-        rows = len(union) + (0 if regions is None else len(read_intervals(regions)))
+        given = read_scope(panel, chroms, regions, liftover).table
+        rows = len(union) + (0 if given is None else len(given))
         if len(files) * rows * len(targets or model.targets) > MOST_SCORES:
             raise EpicastError(f"This would hold over {MOST_SCORES:,} scores. Compare fewer targets at a time.")
         scored = union if regions is None else regions
@@ -106,7 +106,6 @@ def compare_samples(
             predict_samples, panel=panel, model=model, targets=targets, chroms=chroms, exclude_cells=exclude_cells
         )
         if normalise:
-            check_regions_lifted(regions, panel, liftover)
             peaks = {name: _as_intervals(track.peaks, source_name(files[name])) for name, track in used.items()}
             predicted = predict(peaks, regions=scored)
             predicted = _normalised(predicted, predicted if regions is None else predict(peaks, regions=union))
@@ -114,14 +113,13 @@ def compare_samples(
             predicted = predict(files, regions=scored, liftover=liftover)
         scores = {target: predicted.table(target) for target in predicted.targets}
         result = SampleComparison(scores, *_rank(scores, top), counts)
-        if folder:
-            write_tables(folder, regions=result.regions, targets=result.targets, samples=result.samples)
-            (folder / "scores").mkdir()
+        results.write_tables(regions=result.regions, targets=result.targets, samples=result.samples)
+        if results.folder:
+            (results.folder / "scores").mkdir()
             for target, table in scores.items():
-                write_table(table, folder / "scores" / f"{file_stem(target)}.tsv", digits=4)
-            if report:
-                source = "the union of the samples' peaks" if regions is None else source_name(regions)
-                _report(panel, source, normalise, result, notes).write(folder)
+                write_table(table, results.folder / "scores" / f"{file_stem(target)}.tsv", digits=4)
+        source = "the union of the samples' peaks" if regions is None else source_name(regions)
+        results.write_report(lambda: _report(panel, source, normalise, result, results.notes))
     return result
 
 
@@ -177,7 +175,7 @@ def _rank(scores: dict[str, pd.DataFrame], top: int) -> tuple[pd.DataFrame, pd.D
 def _report(panel: Panel, source: str, normalised: bool, result: SampleComparison, notes: Sequence[str]) -> Report:
     samples = list(result.samples["sample"])
     facts = {"Targets": listed(result.scores), "Regions": f"{len(next(iter(result.scores.values()))):,}, from {source}"}
-    report = start_report(f"Predicted changes across {len(samples)} samples", panel, facts, notes)
+    report = Report(f"Predicted changes across {len(samples)} samples", {"Panel": panel.label, **facts}, notes)
     report.heading("Samples")
     report.paragraph(
         "Every sample is cut to the same number of its strongest peaks, and weak peaks that only some samples have "

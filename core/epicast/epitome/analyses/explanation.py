@@ -1,7 +1,6 @@
 """Why a region got its score: the query's and each reference's evidence there (the paper's Figure 5D)."""
 
 from collections.abc import Mapping, Sequence
-from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -9,9 +8,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from epicast.epitome.analyses.results import heatmap, region_names, start_report, write_tables
+from epicast.epitome.analyses.figures import heatmap, region_names
 from epicast.epitome.model import Model
-from epicast.epitome.panel.assembly import check_regions_lifted
 from epicast.epitome.panel.peaks import marked_bins
 from epicast.epitome.panel.similarity import nearest_cells
 from epicast.epitome.panel.view import ACCESSIBILITY, Panel
@@ -22,11 +20,10 @@ from epicast.epitome.segments import region_scores
 from epicast.errors import EpicastError
 from epicast.execution import map_tasks
 from epicast.genome.intervals import Intervals, source_name
-from epicast.io.outputs import atomic_folder
 from epicast.io.text import StrPath
 from epicast.names import listed
-from epicast.reporting.notes import collect_notes
 from epicast.reporting.report import Report
+from epicast.reporting.results import job_results
 
 MOST_ROWS = 20_000_000
 # Each costs one more prediction of the regions.
@@ -72,10 +69,9 @@ def explain(
     `output` is a folder for `regions.tsv`, `evidence.tsv` and the `report`.
     """
     inputs = [peaks, regions, *(tracks or {}).values()]
-    with collect_notes() as notes, atomic_folder(output, inputs) if output else nullcontext() as folder:
+    with job_results(output, report, inputs) as results:
         predictor = create_predictor(panel, model, targets, exclude_cells).with_files(peaks, tracks, liftover)
-        check_regions_lifted(regions, predictor.panel, liftover)
-        panel, scope = predictor.panel, read_scope(predictor.panel.genome, (), regions)
+        panel, scope = predictor.panel, read_scope(predictor.panel, (), regions, liftover)
         assert scope.table is not None
         if len(scope.table) * sum(len(panel.references(target)) for target in predictor.targets) > MOST_ROWS:
             raise EpicastError(f"The evidence would take over {MOST_ROWS:,} rows. Explain fewer regions or targets.")
@@ -89,10 +85,8 @@ def explain(
                 f"No region of {source_name(regions)} can be predicted: the query or every reference was not "
                 "measured there, or it is blacklisted."
             )
-        if folder:
-            write_tables(folder, **vars(result))
-            if report:
-                _report(panel, source_name(peaks), result, notes).write(folder)
+        results.write_tables(**vars(result))
+        results.write_report(lambda: _report(panel, source_name(peaks), result, results.notes))
     return result
 
 
@@ -168,7 +162,7 @@ def _tabulate(
 def _report(panel: Panel, source: str, result: Explanation, notes: Sequence[str]) -> Report:
     targets, total = list(result.regions["target"].unique()), result.regions["region"].max()
     facts = {"Query": source, "Targets": listed(targets), "Regions": f"{total:,}"}
-    report = start_report("Why these regions got their scores", panel, facts, notes)
+    report = Report("Why these regions got their scores", {"Panel": panel.label, **facts}, notes)
     report.heading("The evidence at a glance")
     report.paragraph(
         "Local similarity is the Jaccard index of the query's and a reference's accessible bins within 5.8 kb. "

@@ -7,7 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-from epicast.epitome.analyses.results import facets, start_report
+from epicast.epitome.analyses.figures import facets
 from epicast.epitome.evaluation import candidate_scores, metrics_table
 from epicast.epitome.panel.split import split_chromosomes
 from epicast.epitome.panel.view import ACCESSIBILITY, Panel
@@ -66,7 +66,7 @@ class Folds:
             "Scored on": f"{self.chrom}, the validation chromosome",
             "Method": f"{self.method}, seed {self.seed}",
         }
-        return start_report(title, self.panel, run, notes)
+        return Report(title, {"Panel": self.panel.label, **run}, notes)
 
 
 def plan_folds(

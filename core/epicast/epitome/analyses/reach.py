@@ -2,24 +2,21 @@
 
 import logging
 from collections.abc import Sequence
-from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
 import pandas as pd
 
-from epicast.epitome.analyses.results import start_report, write_tables
 from epicast.epitome.panel.peaks import marked_bins
 from epicast.epitome.panel.public import open_panel
 from epicast.epitome.panel.view import ACCESSIBILITY, Panel
 from epicast.errors import EpicastError
 from epicast.execution import map_tasks
-from epicast.io.outputs import atomic_folder
 from epicast.io.text import StrPath
 from epicast.names import is_histone, listed
-from epicast.reporting.notes import collect_notes
 from epicast.reporting.report import Report
+from epicast.reporting.results import job_results
 
 log = logging.getLogger(__name__)
 
@@ -55,7 +52,7 @@ def panel_reach(
     where all its cells were measured. Without `targets`, every target is counted, and so is accessibility.
     `output` is a folder for `reach.tsv`, `summary.tsv` and the `report`.
     """
-    with collect_notes() as notes, atomic_folder(output) if output else nullcontext() as folder:
+    with job_results(output, report) as results:
         panel = open_panel(panel)
         assays = panel.find_targets(targets) or [ACCESSIBILITY, *panel.targets]
         cells = {assay: [cell for cell in panel.cells if (cell, assay) in panel.tracks] for assay in assays}
@@ -86,10 +83,8 @@ def panel_reach(
             }
             for assay, curve in _mean_curves(reach).items()
         )
-        if folder:
-            write_tables(folder, reach=reach, summary=summary)
-            if report:
-                _report(panel, chroms, reach, summary, notes).write(folder)
+        results.write_tables(reach=reach, summary=summary)
+        results.write_report(lambda: _report(panel, chroms, reach, summary, results.notes))
     return Reach(reach, summary)
 
 
@@ -123,7 +118,7 @@ def _report(
     panel: Panel, chroms: Sequence[str], reach: pd.DataFrame, summary: pd.DataFrame, notes: Sequence[str]
 ) -> Report:
     facts = {"Chromosomes": f"{listed(chroms or ['all'])}, where every cell of a target was measured"}
-    report = start_report("How far this panel can go", panel, facts, notes)
+    report = Report("How far this panel can go", {"Panel": panel.label, **facts}, notes)
     report.heading("Peaks that no reference has")
     report.paragraph(
         "Each cell is held out in turn. Its unseen share is the part of its peaks' 200 bp bins where no reference has "

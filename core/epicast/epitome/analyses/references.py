@@ -1,22 +1,19 @@
 """Accuracy against the number of reference cells, taken nearest first (the paper's Figure 3)."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import nullcontext
 from dataclasses import dataclass, replace
 
 import pandas as pd
 
 from epicast.epitome.analyses.folds import METRICS, Folds, best_setting, draw_accuracy, plan_folds
-from epicast.epitome.analyses.results import write_tables
 from epicast.epitome.panel.public import open_panel
 from epicast.epitome.panel.similarity import nearest_cells
 from epicast.epitome.panel.split import split_chromosomes
 from epicast.epitome.panel.view import ACCESSIBILITY, Panel
 from epicast.epitome.training import FEWEST_REFERENCES
-from epicast.io.outputs import atomic_folder
 from epicast.io.text import StrPath
-from epicast.reporting.notes import collect_notes
 from epicast.reporting.report import Report
+from epicast.reporting.results import job_results
 
 _COUNTS = (1, 2, 3, 4, 5, 6, 8, 10, 15, 20, 30, 50)
 
@@ -54,17 +51,15 @@ def compare_references(
     any references. The paper's trains once per cell, target and k, from k = 2.
     `output` is a folder for `accuracy.tsv`, `best.tsv` and the `report`.
     """
-    with collect_notes() as notes, atomic_folder(output) if output else nullcontext() as folder:
+    with job_results(output, report) as results:
         folds = plan_folds(open_panel(panel), targets, cells, method, seed)
         if folds.method == "default":
             folds.announce(1)
         accuracy = pd.concat([row for cell in folds.held_out for row in _score_cell(folds, cell)], ignore_index=True)
         accuracy = accuracy[["target", "cell", "references", "farthest", "jaccard", *METRICS]]
         best = best_setting(accuracy, "references")
-        if folder:
-            write_tables(folder, accuracy=accuracy, best=best)
-            if report:
-                _report(folds, accuracy, best, notes).write(folder)
+        results.write_tables(accuracy=accuracy, best=best)
+        results.write_report(lambda: _report(folds, accuracy, best, results.notes))
     return ReferenceComparison(accuracy, best)
 
 

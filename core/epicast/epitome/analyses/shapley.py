@@ -1,23 +1,21 @@
 """Which assay to measure next: Shapley values of the similarity assays (the paper's Figure 4D)."""
 
 from collections.abc import Mapping, Sequence
-from contextlib import nullcontext
 from dataclasses import dataclass
 from itertools import combinations
 from math import comb
 
 import pandas as pd
 
+from epicast.epitome.analyses.figures import facets
 from epicast.epitome.analyses.folds import METRICS, Folds, plan_folds
-from epicast.epitome.analyses.results import facets, write_tables
 from epicast.epitome.panel.public import open_panel
 from epicast.epitome.panel.view import Panel
 from epicast.errors import EpicastError
-from epicast.io.outputs import atomic_folder
 from epicast.io.text import StrPath
 from epicast.names import ACCESSIBILITY_ASSAYS, canonical_assay, listed
-from epicast.reporting.notes import collect_notes
 from epicast.reporting.report import Report
+from epicast.reporting.results import job_results
 
 MOST_ASSAYS = 7
 
@@ -60,7 +58,7 @@ def assay_shapley(
     models per cell, with k at most 7. Only cells that have all the assays take part, so that every model has the
     same references. `output` is a folder for `shapley.tsv`, `ranking.tsv`, `accuracy.tsv` and the `report`.
     """
-    with collect_notes() as notes, atomic_folder(output) if output else nullcontext() as folder:
+    with job_results(output, report) as results:
         panel = open_panel(panel)
         assays = _check_assays(panel, targets, assays)
         folds = plan_folds(panel, targets, cells, method, seed, assays)
@@ -86,10 +84,8 @@ def assay_shapley(
             gain_alone=("gain_alone", "mean"),
         )
         result = AssayValues(shapley, ranking.sort_values("shapley", ascending=False, ignore_index=True), accuracy)
-        if folder:
-            write_tables(folder, **vars(result))
-            if report:
-                _report(folds, result, notes).write(folder)
+        results.write_tables(**vars(result))
+        results.write_report(lambda: _report(folds, result, results.notes))
     return result
 
 

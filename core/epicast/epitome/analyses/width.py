@@ -1,22 +1,19 @@
 """Accuracy against the width over which the CASV compares cells (the paper's Figure 4A)."""
 
 from collections.abc import Sequence
-from contextlib import nullcontext
 from dataclasses import dataclass
 
 import pandas as pd
 
 from epicast.epitome.analyses.folds import METRICS, Folds, best_setting, draw_accuracy, plan_folds
-from epicast.epitome.analyses.results import write_tables
 from epicast.epitome.panel.peaks import BIN_SIZE, bin_count
 from epicast.epitome.panel.public import open_panel
 from epicast.epitome.panel.view import Panel
 from epicast.epitome.paper.casv import RADII
 from epicast.errors import EpicastError
-from epicast.io.outputs import atomic_folder
 from epicast.io.text import StrPath
-from epicast.reporting.notes import collect_notes
 from epicast.reporting.report import Report
+from epicast.reporting.results import job_results
 
 WIDEST = 10_000_000
 
@@ -56,7 +53,7 @@ def compare_widths(
     if not all(0 <= width <= WIDEST for width in widths):
         raise EpicastError(f"A width must be 0 to {WIDEST:,} bp.")
     radii = sorted(set(map(radii_of, widths or [0, *(_width_of([radius]) for radius in RADII)])), key=_width_of)
-    with collect_notes() as notes, atomic_folder(output) if output else nullcontext() as folder:
+    with job_results(output, report) as results:
         folds = plan_folds(open_panel(panel), targets, cells, method, seed)
         folds.announce(len(radii))
         scores = (
@@ -66,10 +63,8 @@ def compare_widths(
         )
         accuracy = pd.concat(scores, ignore_index=True)[["target", "cell", "width", *METRICS]]
         best = best_setting(accuracy, "width")
-        if folder:
-            write_tables(folder, accuracy=accuracy, best=best)
-            if report:
-                _report(folds, accuracy, best, notes).write(folder)
+        results.write_tables(accuracy=accuracy, best=best)
+        results.write_report(lambda: _report(folds, accuracy, best, results.notes))
     return WidthComparison(accuracy, best)
 
 

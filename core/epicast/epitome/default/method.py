@@ -7,6 +7,8 @@ from typing import Any, ClassVar
 import h5py
 import numpy as np
 
+from epicast.epitome.default.blocks import FORMAT_1_BLOCKS
+from epicast.epitome.default.evidence import Evidence
 from epicast.epitome.default.features import ChromosomeFeatures
 from epicast.epitome.default.kernels import strength_scale
 from epicast.epitome.panel.view import Chromosome, Panel
@@ -27,11 +29,12 @@ class DefaultMethod:
     context: list[str]
     similarity: tuple[str, ...]
     radii: tuple[int, ...]
+    blocks: tuple[str, ...]
     network: DenseNetwork
 
     @property
     def settings(self) -> dict[str, Any]:
-        return {"context": self.context, "similarity": self.similarity, "radii": self.radii}
+        return {"context": self.context, "similarity": self.similarity, "radii": self.radii, "blocks": self.blocks}
 
     def view(self, panel: Panel, targets: Sequence[str]) -> Panel:
         """The part of a panel that predictions read."""
@@ -44,7 +47,7 @@ class DefaultMethod:
             assay: (track.peaks[chromosome.name], strength_scale(track.peaks_per_megabase))
             for assay, track in query.items()
         }
-        return ChromosomeFeatures(panel, chromosome, weighted, self.context, self.radii)
+        return ChromosomeFeatures(Evidence(panel, chromosome, weighted, self.context, self.radii), self.blocks)
 
     def logits(self, target: str, features: np.ndarray) -> np.ndarray:
         (weights, biases), *rest = self.network.layers
@@ -55,10 +58,8 @@ class DefaultMethod:
         starts = range(0, max(len(features), 1), _ROWS_PER_PRODUCT)
         return np.concatenate([network(features[start : start + _ROWS_PER_PRODUCT])[:, 0] for start in starts])
 
-    def save(self, file: h5py.File) -> None:
-        self.network.save(file.create_group("network"))
-
     @classmethod
     def load(cls, file: h5py.File, targets: list[str], settings: dict[str, Any]) -> "DefaultMethod":
-        network = DenseNetwork.load(file["network"])
-        return cls(targets, list(settings["context"]), tuple(settings["similarity"]), tuple(settings["radii"]), network)
+        similarity, radii = tuple(settings["similarity"]), tuple(settings["radii"])
+        blocks = tuple(settings.get("blocks", FORMAT_1_BLOCKS))
+        return cls(targets, list(settings["context"]), similarity, radii, blocks, DenseNetwork.load(file["network"]))

@@ -7,6 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from epicast.epitome.default.augmentation import recall_peaks
+from epicast.epitome.default.blocks import FORMAT_1_BLOCKS
+from epicast.epitome.default.evidence import Evidence
 from epicast.epitome.default.features import ChromosomeFeatures
 from epicast.epitome.default.kernels import strength_scale
 from epicast.epitome.default.method import DefaultMethod
@@ -61,7 +63,7 @@ def train_default(
     steps = int(np.clip(2.5 * len(labels) / 1024, 300, None))
     loss = import_keras().losses.BinaryCrossentropy(from_logits=True)
     network = fit_network(inputs, labels, np.ones(len(labels), np.float32), HIDDEN, loss, steps, seed)
-    return DefaultMethod(targets, context, tuple(similarity), tuple(radii), network)
+    return DefaultMethod(targets, context, tuple(similarity), tuple(radii), FORMAT_1_BLOCKS, network)
 
 
 def _plan(
@@ -114,7 +116,7 @@ class _Sampler:
             density = self.panel.tracks[cell, assay].peaks_per_megabase * len(peaks) / max(len(own), 1)
             query[assay] = peaks, strength_scale(density)
         others = self._references(chromosome, cell, list(wanted), rng)
-        source = ChromosomeFeatures(self.panel, others, query, self.context, self.radii)
+        source = ChromosomeFeatures(Evidence(self.panel, others, query, self.context, self.radii), FORMAT_1_BLOCKS)
         bins, labels = {}, {}
         for target, rows in wanted.items():
             observed = marked_bins([chromosome.of(target)[cell]], chromosome.bins)
@@ -126,13 +128,11 @@ class _Sampler:
                 drawn = np.r_[rng.choice(positive, count), rng.choice(negative, _NEGATIVES_PER_POSITIVE * count)]
                 bins[target], repeats = np.unique(drawn, return_counts=True)
                 labels[target] = observed[bins[target]], repeats
-        return [
-            _Rows(
-                target,
-                *(np.repeat(part, labels[target][1], axis=0) for part in (found.astype("f2"), labels[target][0])),
-            )
-            for target, found in source.features(bins)
-        ]
+        parts = []
+        for target, features in source.features(bins):
+            observed, repeats = labels[target]
+            parts.append(_Rows(target, features.astype("f2").repeat(repeats, axis=0), observed.repeat(repeats)))
+        return parts
 
     def _references(
         self, chromosome: Chromosome, cell: str, targets: list[str], rng: np.random.Generator

@@ -8,7 +8,6 @@ import pandas as pd
 from epicast.epitome.panel.peaks import BIN_SIZE, Track, marked_bins
 from epicast.epitome.panel.view import ACCESSIBILITY, Panel
 from epicast.errors import EpicastError
-from epicast.genome.intervals import Intervals, read_intervals, source_name
 from epicast.genome.liftover import lift_intervals
 from epicast.io.text import StrPath
 from epicast.reporting.notes import without_notes
@@ -51,11 +50,8 @@ def check_assembly(track: Track, assay: str, panel: Panel, source: object) -> No
         )
 
 
-def check_regions_lifted(regions: Intervals | None, panel: Panel, liftover: StrPath | None) -> None:
+def check_regions_lifted(table: pd.DataFrame, source: str, panel: Panel, liftover: StrPath) -> None:
     """Only peaks are lifted. Refuse regions that would meet the references' open chromatin more if they were too."""
-    if regions is None or not liftover:
-        return
-    table, source = read_intervals(regions), source_name(regions)
     table = table.iloc[:: -(-len(table) // _PEAKS_THAT_SUFFICE)]
     with without_notes():
         try:

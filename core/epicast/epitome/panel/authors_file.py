@@ -103,7 +103,7 @@ def _choose_genome(file: h5py.File, genome: StrPath | Genome | None, source: obj
         if assembly not in ASSEMBLIES:
             raise EpicastError(f"The assembly of {source} is {assembly[:40]}: give its chromosome sizes with --genome.")
         return known_genome(assembly)
-    genome = genome if isinstance(genome, Genome) else read_genome(genome)
+    genome = read_genome(genome)
     if assembly in ASSEMBLIES and genome.assembly not in (assembly, "custom"):
         raise EpicastError(f"{source} is on {assembly}, but the chromosome sizes are {genome.assembly}'s.")
     return genome

@@ -1,6 +1,5 @@
 """From a sample sheet of peak files to a panel."""
 
-import os
 from collections.abc import Sequence
 from functools import partial
 from itertools import chain
@@ -16,9 +15,8 @@ from epicast.genome.intervals import Intervals, read_intervals, source_name
 from epicast.genome.liftover import lift_intervals
 from epicast.io import containers
 from epicast.io.outputs import atomic_file
-from epicast.io.sheets import Experiment, read_sheet
+from epicast.io.sheets import Experiment, group_replicates
 from epicast.io.text import StrPath
-from epicast.names import name_key
 
 MAX_TRACKS = 20_000
 # Below this, starting worker processes costs more than it saves.
@@ -59,7 +57,10 @@ def build_panel(
     """
     containers.check_replaceable(output, KIND)
     genome = _choose_genome(genome, base)
-    groups = _group_replicates(read_sheet(sheet) if isinstance(sheet, str | os.PathLike) else sheet, base)
+    existing = {(cell, info.assay) for (cell, _), info in base.tracks.items()} if base else set()
+    groups = group_replicates(sheet, existing)
+    if len(groups) + len(existing) > MAX_TRACKS:
+        raise EpicastError(f"A panel holds at most {MAX_TRACKS:,} tracks.")
     excluded = [read_track(blacklist, genome)] if blacklist is not None else []
     if base:
         excluded.append(base.blacklist())
@@ -78,28 +79,12 @@ def build_panel(
 
 
 def _choose_genome(genome: StrPath | Genome | None, base: Panel | None) -> Genome:
-    if genome is None:
-        if base is None:
-            raise EpicastError("A new panel needs the chromosome sizes: give --genome.")
-        return base.genome
-    genome = genome if isinstance(genome, Genome) else read_genome(genome)
+    if not (given := genome or (base.genome if base else None)):
+        raise EpicastError("A new panel needs the chromosome sizes: give --genome.")
+    genome = read_genome(given)
     if base and base.genome != genome:
         raise EpicastError("The chromosome sizes are not those of the panel that you add to. Leave --genome out.")
     return genome
-
-
-def _group_replicates(experiments: Sequence[Experiment], base: Panel | None) -> dict[tuple[str, str], list[Experiment]]:
-    existing = {(cell, info.assay) for (cell, _), info in base.tracks.items()} if base else set()
-    spellings = {name_key(cell): cell for cell, _ in existing}
-    groups: dict[tuple[str, str], list[Experiment]] = {}
-    for experiment in experiments:
-        key = spellings.get(name_key(experiment.cell), experiment.cell), experiment.assay
-        if key in existing:
-            raise EpicastError(f"The panel already has {key[1]} for {key[0]}. Give your cell another name.")
-        groups.setdefault(key, []).append(experiment)
-    if len(groups) + len(existing) > MAX_TRACKS:
-        raise EpicastError(f"A panel holds at most {MAX_TRACKS:,} tracks.")
-    return groups
 
 
 def _read_replicates(replicates: list[Experiment], genome: Genome, liftover: StrPath | None) -> Track:

@@ -4,7 +4,7 @@ import hashlib
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import groupby, pairwise
+from itertools import pairwise
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -17,7 +17,8 @@ from epicast.errors import EpicastError
 from epicast.genome.chromosomes import Genome
 from epicast.io import containers
 from epicast.io.text import StrPath
-from epicast.names import ACCESSIBILITY_ASSAYS, find_assay, find_name
+from epicast.names import ACCESSIBILITY_ASSAYS, find_assay
+from epicast.views import PanelView
 
 KIND = "Epitome panel"
 ACCESSIBILITY = "accessibility"
@@ -64,16 +65,10 @@ class Chromosome:
 
 
 @dataclass(frozen=True)
-class Panel:
+class Panel(PanelView[TrackInfo]):
     """Reference cells and their peaks, which stay on disk until a chromosome is read. See `open_panel`."""
 
-    path: Path
     genome: Genome
-    tracks: dict[tuple[str, str], TrackInfo]
-
-    @cached_property
-    def cells(self) -> list[str]:
-        return sorted({cell for cell, _ in self.tracks})
 
     @cached_property
     def targets(self) -> list[str]:
@@ -93,26 +88,17 @@ class Panel:
             counts = np.diff(file["offsets"][()])[:, [track.column for track in self.tracks.values()]]
         return [chrom for chrom, row in zip(self.genome.names, counts, strict=True) if np.count_nonzero(row) > 1]
 
+    @property
+    def label(self) -> str:
+        return f"{self.path.name} ({self.genome.assembly}, {len(self.cells)} cells)"
+
     def references(self, target: str, similarity: Iterable[str] = ()) -> list[str]:
         """The cells that have the target, accessibility and each further `similarity` assay."""
-        needed = (target, ACCESSIBILITY, *similarity)
-        return [cell for cell in self.cells if all((cell, assay) in self.tracks for assay in needed)]
+        return self.cells_with(target, ACCESSIBILITY, *similarity)
 
     def find_targets(self, names: Iterable[str]) -> list[str]:
         names = [names] if isinstance(names, str) else names
         return list(dict.fromkeys(find_assay(name, self.targets, "target") for name in names))
-
-    def find_cell(self, name: str) -> str:
-        return find_name(name, self.cells, "cell")
-
-    def without(self, cells: Iterable[str]) -> "Panel":
-        """A view in which these cells do not exist."""
-        hidden = {self.find_cell(cell) for cell in cells}
-        return replace(self, tracks={key: track for key, track in self.tracks.items() if key[0] not in hidden})
-
-    def only(self, cells: Iterable[str]) -> "Panel":
-        """A view in which no other cells exist."""
-        return self.without(set(self.cells) - {self.find_cell(cell) for cell in cells})
 
     def only_assays(self, assays: Iterable[str]) -> "Panel":
         """A view with accessibility and these assays alone, which is quicker to read."""
@@ -137,16 +123,21 @@ class Panel:
         row, size = self.genome.names.index(chrom), self.genome.sizes[chrom]
         offsets, measured, stored = file["offsets"][row], file["measured"][row], file[f"peaks/{row}"]
         tracks: dict[str, dict[str, np.ndarray]] = {}
-        columns = sorted((self.tracks[key].column, key) for key in keys if measured[self.tracks[key].column])
+        wanted = {self.tracks[key].column: key for key in keys if measured[self.tracks[key].column]}
         # Tracks that lie side by side are read at once.
-        for _, group in groupby(enumerate(columns), lambda item: item[1][0] - item[0]):
-            run = [entry for _, entry in group]
-            edges = offsets[run[0][0] : run[-1][0] + 2]
+        for run in _consecutive_runs(sorted(wanted)):
+            edges = offsets[run[0] : run[-1] + 2]
             peaks = stored[edges[0] : edges[-1]] if edges[-1] > edges[0] else NO_PEAKS
-            for (_, (cell, assay)), part in zip(run, _checked(peaks, edges - edges[0], size), strict=True):
+            for column, part in zip(run, _checked(peaks, edges - edges[0], size), strict=True):
+                cell, assay = wanted[column]
                 tracks.setdefault(assay, {})[cell] = part
         blacklist = file[f"blacklist/{row}"][()] if f"blacklist/{row}" in file else NO_PEAKS
         return Chromosome(chrom, bin_count(size), tracks, _checked(blacklist, np.array([0, len(blacklist)]), size)[0])
+
+
+def _consecutive_runs(columns: list[int]) -> list[np.ndarray]:
+    after_gaps = np.flatnonzero(np.diff(columns) > 1) + 1
+    return np.split(np.array(columns), after_gaps) if columns else []
 
 
 def _checked(peaks: np.ndarray, edges: np.ndarray, size: int) -> list[np.ndarray]:
@@ -180,7 +171,7 @@ def read_panel(path: StrPath) -> Panel:
     for assay in ACCESSIBILITY_ASSAYS:
         for cell in [cell for cell, measured in tracks if measured == assay and (cell, ACCESSIBILITY) not in tracks]:
             tracks[cell, ACCESSIBILITY] = tracks.pop((cell, assay))
-    return Panel(Path(path).resolve(), genome, tracks)
+    return Panel(Path(path).resolve(), tracks, genome)
 
 
 def write_panel(

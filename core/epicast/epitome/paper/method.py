@@ -95,9 +95,6 @@ class PaperMethod:
         logits = self.network(features[:, 1:])[:, self.targets.index(target)]
         return np.where(features[:, 0] > 0, logits, -np.inf)
 
-    def save(self, file: h5py.File) -> None:
-        self.network.save(file.create_group("network"))
-
     @classmethod
     def load(cls, file: h5py.File, targets: list[str], settings: dict[str, Any]) -> "PaperMethod":
         channels = Channels(dict(settings["channels"]), tuple(settings["similarity"]), tuple(settings["radii"]))

@@ -1,7 +1,6 @@
 """Clusters of single cells as queries: their summed accessibility, cut to peak sets that are comparable."""
 
 import logging
-import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -15,9 +14,9 @@ from epicast.epitome.panel.view import Panel
 from epicast.epitome.single_cell.matrices import CellMatrix, read_cell_matrix
 from epicast.errors import EpicastError
 from epicast.genome.intervals import Intervals
-from epicast.io.sheets import read_table
+from epicast.io.sheets import column_name, read_table
 from epicast.io.text import StrPath
-from epicast.names import find_name, listed, name_key
+from epicast.names import find_name, listed, natural_order
 
 log = logging.getLogger(__name__)
 
@@ -114,18 +113,8 @@ def predict_clusters(
     samples = cluster_peaks(
         matrix, clusters, column=column, features=features, barcodes=barcodes, peaks_per_cluster=peaks_per_cluster
     )
-    return predict_samples(
-        samples,
-        panel,
-        model,
-        targets,
-        chroms=chroms,
-        regions=regions,
-        output=output,
-        precision=precision,
-        exclude_cells=exclude_cells,
-        liftover=liftover,
-    )
+    options: dict[str, Any] = {"precision": precision, "exclude_cells": exclude_cells, "liftover": liftover}
+    return predict_samples(samples, panel, model, targets, chroms=chroms, regions=regions, output=output, **options)
 
 
 def _common_count(shares: np.ndarray, depths: np.ndarray) -> int:
@@ -172,7 +161,9 @@ def _label_cells(cells: CellMatrix, clusters: Labels | None, column: str) -> tup
     if len(labels) != len(cells.barcodes):
         raise EpicastError(f"{cells.source} is damaged: '{column}' does not have a value for each cell.")
     texts = ["" if label is None else " ".join(str(label).split()) for label in labels]
-    names = sorted({text for text in set(texts) if text.lower() not in _NO_LABEL}, key=_natural_order)
+    names = sorted(
+        {text for text in set(texts) if text.lower() not in _NO_LABEL}, key=lambda name: (natural_order(name), name)
+    )
     if not 0 < len(names) <= min(MAX_CLUSTERS, MAX_CLUSTERS_TIMES_PEAKS // len(cells.features)):
         raise EpicastError(
             f"'{column}' has {len(names):,} different labels. Is it the column of clusters? The limits are "
@@ -190,13 +181,9 @@ def _find_column(cells: CellMatrix, column: str) -> str:
     return find_name(column, cells.annotations, "column", f"the obs table of {cells.source}")
 
 
-def _natural_order(name: str) -> tuple[str, str]:
-    return re.sub(r"\d+", lambda digits: digits[0].zfill(10), name), name
-
-
 def _read_labels(path: StrPath, column: str) -> dict[str, object]:
     """Barcodes are in the column `barcode` or else in the first, where Seurat and pandas write row names."""
-    column = re.sub(r"[ -]", "_", name_key(column))
+    column = column_name(column)
     labels: dict[str, object] = {}
     for line, row in read_table(path, (column,), "cluster labels").items():
         barcode = row.get("barcode") or next(value for value in row.values() if value)

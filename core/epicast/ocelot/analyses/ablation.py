@@ -7,16 +7,16 @@ import numpy as np
 import pandas as pd
 
 from epicast.errors import EpicastError
-from epicast.io.outputs import atomic_folder, write_table
 from epicast.io.text import StrPath
 from epicast.ocelot.evaluation import Annotations, score_tracks
-from epicast.ocelot.panel.view import Panel, open_panel
+from epicast.ocelot.panel.public import open_panel
+from epicast.ocelot.panel.view import Panel
 from epicast.ocelot.paper.features import shared_marks
 from epicast.ocelot.paper.method import PaperModel, PaperSettings, Weights
 from epicast.ocelot.predictor import Imputer
 from epicast.ocelot.reports import evaluation_report
 from epicast.ocelot.training import train
-from epicast.reporting.notes import collect_notes
+from epicast.reporting.results import job_results
 
 
 def ablate(
@@ -43,7 +43,7 @@ def ablate(
     mark, cell = panel.find_mark(mark), panel.find_cell(cell)
     if (cell, mark) not in panel.tracks:
         raise EpicastError(f"The panel has no {mark} of {cell} to compare the variants with.")
-    references = panel.without([cell]).references(mark)
+    references = panel.without([cell]).having(mark)
     features = feature_marks or shared_marks(references, mark, panel.marks_of(cell))
     measured = [chrom for chrom in panel.bins.chroms if panel.measured(cell, mark, chrom)]
 
@@ -53,7 +53,7 @@ def ablate(
         )
         return Imputer(panel, mark, cell, model=model, chroms=measured, fasta=fasta)
 
-    with collect_notes() as notes:
+    with job_results(output, report) as results:
         imputer = trained(settings)
         tracks = _variants(imputer)
         if "trees" in tracks:
@@ -61,13 +61,10 @@ def ablate(
             tracks["trees, no normalisation"] = raw.track()
         observed = panel.track(cell, mark, imputer.bins)
         table = score_tracks(observed, tracks, imputer.bins, annotations or Annotations(), references, mark)
-    if output is not None:
-        with atomic_folder(output) as folder:
-            write_table(table, folder / "metrics.tsv")
-            if report:
-                facts = {"Panel": panel.path, "Held out": f"{mark} of {cell}", **imputer.model.card["settings"]}
-                shown = {"observed": observed, **tracks}
-                evaluation_report(table, facts, imputer.bins, shown, notes).write(folder)
+        results.write_tables(metrics=table)
+        facts = {"Panel": panel.path, "Held out": f"{mark} of {cell}", **imputer.model.card["settings"]}
+        shown = {"observed": observed, **tracks}
+        results.write_report(lambda: evaluation_report(table, facts, imputer.bins, shown, results.notes))
     return table
 
 

@@ -14,17 +14,17 @@ from epicast.errors import EpicastError
 from epicast.execution import map_tasks
 from epicast.genome.bins import BIN_SIZE
 from epicast.genome.dna import Dna
-from epicast.io.outputs import atomic_folder, write_table
 from epicast.io.text import StrPath
 from epicast.names import listed
 from epicast.ocelot.inputs import QUERY, Inputs, open_dna
 from epicast.ocelot.metrics import pearson
-from epicast.ocelot.panel.view import Panel, open_panel
+from epicast.ocelot.panel.public import open_panel
+from epicast.ocelot.panel.view import Panel
 from epicast.ocelot.paper.features import CHANNELS_PER_TRACK, FEWEST_CELLS, FLANK, partition
 from epicast.ocelot.paper.trees import draw_bins, draw_rows, fit_boosters, labelled_spans
 from epicast.ocelot.query import cell_query
 from epicast.ocelot.reports import explanation_report
-from epicast.reporting.notes import collect_notes
+from epicast.reporting.results import job_results
 
 log = logging.getLogger(__name__)
 
@@ -86,7 +86,7 @@ class Study:
     def attribute(self, predictor: str, target: str) -> Attribution:
         """Train on the other cells to predict `target` from `predictor`, and explain bins of the test cells."""
         rng, bins = np.random.default_rng(self.seed), self.panel.bins
-        references = self.panel.without(self.test_cells).references(target)
+        references = self.panel.without(self.test_cells).having(target)
         rotations = partition(references, target, [predictor], rng)[:_MOST_ROTATIONS]
         inputs = Inputs.prepare(references, [target, predictor], dna=self.dna)
         boosters = [
@@ -144,22 +144,18 @@ def explain(
     training_bins, explained_bins
         Rows to train each model on, and rows to explain over all test cells.
     """
-    with collect_notes() as notes:
+    with job_results(output, report) as results:
         panel = open_panel(panel)
         chosen, tested = _choose(panel, marks, test_cells, np.random.default_rng(seed))
         dna = None if fasta is None else open_dna(fasta, panel, panel.bins.spans)
         study = Study(panel, tested, training_bins, explained_bins, dna, seed)
         pairs = list(itertools.permutations(chosen, 2))
-        results = map_tasks(partial(_summarise_pair, study), pairs, "Explaining pairs of marks", processes=True)
-        explanation = _tabulate(dict(zip(pairs, results, strict=True)), panel, dna is not None)
-    if output is not None:
-        with atomic_folder(output) as folder:
-            for name, table in vars(explanation).items():
-                write_table(table, folder / f"{name}.tsv")
-            if report:
-                facts = {"Panel": panel.path, "Test cells": listed(tested), "Seed": seed}
-                facts |= {"Training bins": f"{training_bins:,}", "Explained bins": f"{explained_bins:,}"}
-                explanation_report(vars(explanation), facts, notes).write(folder)
+        summaries = map_tasks(partial(_summarise_pair, study), pairs, "Explaining pairs of marks", processes=True)
+        explanation = _tabulate(dict(zip(pairs, summaries, strict=True)), panel, dna is not None)
+        results.write_tables(**vars(explanation))
+        facts = {"Panel": panel.path, "Test cells": listed(tested), "Seed": seed}
+        facts |= {"Training bins": f"{training_bins:,}", "Explained bins": f"{explained_bins:,}"}
+        results.write_report(lambda: explanation_report(vars(explanation), facts, results.notes))
     return explanation
 
 

@@ -51,8 +51,14 @@ class DefaultModel(Model):
         chosen = references.only({*nearest[:MOST_REFERENCES], *holders})
         return Inputs.prepare(chosen, [self.mark, *query], query, geometric=True)
 
-    def predict(self, features: np.ndarray) -> np.ndarray:
-        """Signal, (bins,), from `Imputer.features`, (bins, features). A row of NaN gives NaN."""
+    @property
+    def feature_count(self) -> int:
+        return self.features.count
+
+    def features_of(self, inputs: Inputs, span: Span) -> np.ndarray:
+        return np.concatenate([block.copy() for block in self.features.blocks(inputs, span)])
+
+    def from_features(self, features: np.ndarray) -> np.ndarray:
         background = features[:, BACKGROUND]
         signal = np.exp(np.minimum(self.network(features[:, :AVERAGE])[:, 0], _LARGEST_LOG))
         average = np.maximum(features[:, AVERAGE], 0) / background
@@ -60,7 +66,7 @@ class DefaultModel(Model):
         return signal * pull * background
 
     def impute(self, inputs: Inputs, span: Span) -> np.ndarray:
-        return np.concatenate([self.predict(block) for block in self.features.blocks(inputs, span)])
+        return np.concatenate([self.from_features(block) for block in self.features.blocks(inputs, span)])
 
     def _store(self, file: h5py.File) -> None:
         self.network.save(file.create_group("network"))
@@ -69,7 +75,7 @@ class DefaultModel(Model):
     def load(cls, file: h5py.File, card: dict[str, Any]) -> "DefaultModel":
         model = cls(card["mark"], tuple(card["feature_marks"]), card, DenseNetwork.load(file["network"]))
         # A network that does not fit its marks fails here, where the file gets the blame.
-        model.predict(np.ones((1, model.features.count), np.float32))
+        model.from_features(np.ones((1, model.features.count), np.float32))
         return model
 
 

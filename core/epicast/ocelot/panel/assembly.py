@@ -4,13 +4,14 @@ Real tracks of one mark share fine detail (nucleosomes, mappability) in any two 
 correlation is 0.06 to 0.23, and at most 0.01 once a track is moved by 5 kb.
 """
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from epicast.errors import EpicastError
 from epicast.genome.bins import SAMPLE_WINDOW
+from epicast.ocelot.metrics import pearson
 
 _FEWEST_WINDOWS = 4096
 MOST_JUDGES = 8
@@ -28,13 +29,6 @@ class Agreement(NamedTuple):
     domains: float
 
 
-def correlation(first: np.ndarray, second: np.ndarray) -> float:
-    """Pearson's, or 0 where either side is constant."""
-    first, second = (values.ravel() - values.mean(dtype=np.float64) for values in (first, second))
-    spread = np.sqrt((first @ first) * (second @ second))
-    return float(first @ second / spread) if spread > 1e-9 else 0.0
-
-
 def log_windows(sample: np.ndarray) -> np.ndarray:
     """A sample as (windows, 16) logarithms that do not depend on its units."""
     windows = np.maximum(sample[: len(sample) // SAMPLE_WINDOW * SAMPLE_WINDOW], 0).reshape(-1, SAMPLE_WINDOW)
@@ -50,7 +44,8 @@ def agreement(windows: np.ndarray, others: Sequence[np.ndarray]) -> Agreement | 
         return None
     pair = windows[known], consensus[known]
     means = [values.mean(axis=1, keepdims=True) for values in pair]
-    return Agreement(correlation(pair[0] - means[0], pair[1] - means[1]), correlation(*means))
+    detail = pearson(pair[0] - means[0], pair[1] - means[1], if_constant=0)
+    return Agreement(detail, pearson(means[0], means[1], if_constant=0))
 
 
 def check_lines_up(sample: np.ndarray, references: Sequence[np.ndarray], name: str, mark: str) -> None:
@@ -91,9 +86,3 @@ def check_mark(
             f"{mark}, and {best:.2f} with their {likeliest}. Check the names, or, if you are sure, use "
             "--no-assembly-check."
         )
-
-
-def check_tracks_line_up(samples: Mapping[tuple[str, str], np.ndarray], names: Mapping[tuple[str, str], str]) -> None:
-    """`check_lines_up` for the named ones among the (cell, mark) samples of one mark."""
-    for key, name in names.items():
-        check_lines_up(samples[key], [sample for other, sample in samples.items() if other != key], name, key[1])

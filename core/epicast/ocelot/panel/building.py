@@ -1,7 +1,6 @@
 """Building a signal panel from bigWig and bedGraph files, and adding cells to one."""
 
 import logging
-import os
 import zlib
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -17,11 +16,11 @@ from epicast.genome.chromosomes import Genome, chrom_key, read_genome
 from epicast.genome.intervals import Intervals
 from epicast.genome.signal import SignalFile
 from epicast.io import containers
-from epicast.io.sheets import Experiment, read_sheet
+from epicast.io.sheets import Experiment, group_replicates
 from epicast.io.text import StrPath
-from epicast.names import canonical_assay, listed, name_key
-from epicast.ocelot.panel.assembly import check_tracks_line_up
-from epicast.ocelot.panel.view import KIND, Panel, TrackInfo, open_panel, store_bins, store_sample
+from epicast.names import listed
+from epicast.ocelot.panel.assembly import check_lines_up
+from epicast.ocelot.panel.view import KIND, Panel, TrackInfo, read_panel, store_bins, store_sample
 
 log = logging.getLogger(__name__)
 
@@ -36,40 +35,20 @@ class _Task(NamedTuple):
     keep_bases: bool
 
 
-def build_panel(
+def write_panel(
     sheet: StrPath | Iterable[Experiment],
     output: StrPath,
     regions: Intervals | None = None,
     genome: Genome | StrPath | None = None,
-    add_to: Panel | StrPath | None = None,
+    base: Panel | None = None,
     keep_bases: bool = False,
     check_assembly: bool = True,
 ) -> Panel:
-    """Summarise tracks into one panel file, a chunk at a time.
-
-    Parameters
-    ----------
-    sheet
-        A sample sheet, or its experiments. Each file is a bigWig, a bedGraph or a bigWig's http(s) address,
-        of which only the regions are read. Replicates are averaged base by base.
-    regions
-        Where the panel lies. The default is the genome without the stretches of 100 kb or more in which no
-        track has a value. Inside the regions, uncovered bases are 0; a chromosome on which a track has no
-        value at all, or that its `missing_chroms` names, is not measured.
-    genome
-        Chromosome sizes. The default is those of the bigWigs' headers.
-    add_to
-        A panel whose tracks, genome and regions the result begins with. It may be `output` itself.
-    keep_bases
-        Also store each base, which only the paper's network uses.
-    check_assembly
-        Refuse a track that does not line up with the others of its mark.
-    """
+    """`build_panel`, with the panel to add to open already."""
     containers.check_replaceable(output, KIND)
-    base = None if add_to is None else open_panel(add_to)
     if base and (regions is not None or genome is not None):
         raise EpicastError("Added cells take the regions and the genome of their panel. Give neither.")
-    experiments = _by_track(read_sheet(sheet) if isinstance(sheet, str | os.PathLike) else sheet, base)
+    experiments = group_replicates(sheet, base.tracks if base else ())
     files = {key: tuple(SignalFile(row.file) for row in rows) for key, rows in experiments.items()}
     bins = _choose_bins([file for replicates in files.values() for file in replicates], regions, genome, base)
     keep_bases = base.keeps_bases if base else keep_bases
@@ -89,32 +68,17 @@ def build_panel(
             checksum = _store_track(file.create_group(f"tracks/{len(tracks)}"), bins, (next(results) for _ in batches))
             tracks[key] = TrackInfo(len(tracks), missing[key], checksum)
         next(results, None)
-        if check_assembly:
-            for mark in {mark for _, mark in new}:
-                samples = {
-                    key: file[f"tracks/{info.column}/sample"][()] for key, info in tracks.items() if key[1] == mark
-                }
-                check_tracks_line_up(samples, {key: files[key][0].name for key in new if key[1] == mark})
+        samples = {key: file[f"tracks/{info.column}/sample"] for key, info in tracks.items()}
+        for cell, mark in new if check_assembly else ():
+            others = [sample[()] for key, sample in samples.items() if key[1] == mark and key[0] != cell]
+            check_lines_up(samples[cell, mark][()], others, files[cell, mark][0].name, mark)
         description["cells"] = sorted({cell for cell, _ in tracks})
         description["assays"] = sorted({mark for _, mark in tracks})
         description["tracks"] = [
             {"cell": cell, "mark": mark, "missing_chroms": info.missing_chroms, "checksum": info.checksum}
             for (cell, mark), info in tracks.items()
         ]
-    return open_panel(output)
-
-
-def _by_track(experiments: Iterable[Experiment], base: Panel | None) -> dict[tuple[str, str], list[Experiment]]:
-    spellings = {name_key(cell): cell for cell in (base.cells if base else [])}
-    grouped: dict[tuple[str, str], list[Experiment]] = {}
-    for row in experiments:
-        key = spellings.setdefault(name_key(row.cell), row.cell), canonical_assay(row.assay)
-        if base and key in base.tracks:
-            raise EpicastError(f"The panel already has {key[1]} of {key[0]}. Remove that row, or rename the cell.")
-        grouped.setdefault(key, []).append(row)
-    if not grouped:
-        raise EpicastError("A panel needs at least one track.")
-    return grouped
+    return read_panel(output)
 
 
 def _choose_bins(
@@ -123,7 +87,7 @@ def _choose_bins(
     if base:
         genome, whose = base.genome, "the panel"
     elif genome is not None:
-        genome, whose = genome if isinstance(genome, Genome) else read_genome(genome), "the chromosome sizes"
+        genome, whose = read_genome(genome), "the chromosome sizes"
     else:
         genome, whose = shared_genome(files), "the other tracks"
     for file in files:

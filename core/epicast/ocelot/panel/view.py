@@ -1,8 +1,8 @@
 """A panel of reference cells' signal: its file, and the one way to hide a cell."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
@@ -14,10 +14,10 @@ from epicast.errors import EpicastError
 from epicast.genome.binning import DISTINCT, MAXIMUM, MEAN, MINIMUM, Detail
 from epicast.genome.bins import BIN_SIZE, BinSet, Span
 from epicast.genome.chromosomes import Genome
-from epicast.genome.intervals import Intervals
 from epicast.io import containers
 from epicast.io.text import StrPath
-from epicast.names import find_assay, find_name
+from epicast.names import find_assay
+from epicast.views import PanelView
 
 KIND = "Ocelot panel"
 _CHUNK_BINS = 8192
@@ -33,12 +33,10 @@ class TrackInfo(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Panel:
+class Panel(PanelView[TrackInfo]):
     """Reference cells and their tracks, which stay on disk until a span is read. See `open_panel`."""
 
-    path: Path
     bins: BinSet
-    tracks: dict[tuple[str, str], TrackInfo]
     keeps_bases: bool
 
     @property
@@ -46,40 +44,17 @@ class Panel:
         return self.bins.genome
 
     @cached_property
-    def cells(self) -> list[str]:
-        return sorted({cell for cell, _ in self.tracks})
-
-    @cached_property
     def marks(self) -> list[str]:
         return sorted({mark for _, mark in self.tracks})
 
-    def find_cell(self, name: str) -> str:
-        return name if name in self.cells else find_name(name, self.cells, "cell")
-
     def find_mark(self, name: str) -> str:
         return find_assay(name, self.marks, "mark")
-
-    def cells_with(self, *marks: str) -> list[str]:
-        return [cell for cell in self.cells if all((cell, mark) in self.tracks for mark in marks)]
 
     def marks_of(self, cell: str) -> list[str]:
         return [mark for mark in self.marks if (cell, mark) in self.tracks]
 
     def measured(self, cell: str, mark: str, chrom: str) -> bool:
         return (cell, mark) in self.tracks and chrom not in self.tracks[cell, mark].missing_chroms
-
-    def without(self, cells: Iterable[str]) -> "Panel":
-        """A view in which these cells do not exist."""
-        hidden = {self.find_cell(cell) for cell in cells}
-        return replace(self, tracks={key: track for key, track in self.tracks.items() if key[0] not in hidden})
-
-    def only(self, cells: Iterable[str]) -> "Panel":
-        """A view in which no other cells exist."""
-        return self.without(set(self.cells) - {self.find_cell(cell) for cell in cells})
-
-    def references(self, mark: str) -> "Panel":
-        """A view of the cells that have `mark`: all that training and imputation of it ever see."""
-        return self.only(self.cells_with(mark))
 
     @contextmanager
     def reading(self) -> Iterator["PanelReader"]:
@@ -172,13 +147,7 @@ def store_sample(group: h5py.Group, sample: np.ndarray) -> None:
     group.create_dataset("sample", data=sample, **_STORAGE)
 
 
-def open_panel(panel: Panel | StrPath, regions: Intervals | None = None) -> Panel:
-    """A panel file, or the public panel 'roadmap-hg19', of which a first use downloads only `regions` if given."""
-    from epicast.ocelot.panel.public import panel_file  # It builds panels, so it imports this module.
-
-    if isinstance(panel, Panel):
-        return panel
-    panel = panel_file(panel, regions)
+def read_panel(panel: StrPath) -> Panel:
     description = containers.describe(panel, KIND)
     with containers.reading(panel) as file:
         genome = Genome({str(chrom): int(size) for chrom, size in description["chrom_sizes"].items()})
@@ -192,4 +161,4 @@ def open_panel(panel: Panel | StrPath, regions: Intervals | None = None) -> Pane
         }
         if any(file[f"tracks/{column}/mean"].shape != (bins.bins,) for column in range(len(tracks))):
             raise EpicastError(f"{panel} is damaged: its tracks do not fit its regions. Copy or build it again.")
-        return Panel(Path(panel).resolve(), bins, tracks, bool(description["keeps_bases"]))
+        return Panel(Path(panel).resolve(), tracks, bins, bool(description["keeps_bases"]))

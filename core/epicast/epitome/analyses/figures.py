@@ -1,30 +1,14 @@
-"""What the analyses' outputs share: their tables, the head of their reports, and their figures' style."""
+"""What the analyses' outputs share: their figures' style."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from pathlib import Path
+from collections.abc import Iterator
 from typing import Any
 
 import pandas as pd
 
-from epicast.epitome.panel.view import Panel
-from epicast.io.outputs import write_table
 from epicast.reporting.report import Report
 
 MOST_TARGETS_DRAWN = 12
 _FACETS_PER_ROW = 3
-
-
-def write_tables(folder: Path, **tables: pd.DataFrame) -> None:
-    for name, table in tables.items():
-        write_table(table, folder / f"{name}.tsv")
-
-
-def start_report(title: str, panel: Panel, facts: Mapping[str, object], notes: Sequence[str]) -> Report:
-    report = Report(title)
-    report.facts({"Panel": f"{panel.path.name} ({panel.genome.assembly}, {len(panel.cells)} cells)", **facts})
-    report.heading("Checks on the input")
-    report.notes(list(dict.fromkeys(notes)))
-    return report
 
 
 def facets(
