@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
+from epicast.catalogue.encode_panels import ENCODE_PANELS
 from epicast.errors import EpicastError
 
 if TYPE_CHECKING:
@@ -16,19 +17,18 @@ class PublicPanel(NamedTuple):
     assembly: str
     contents: str
     download: str
+    version: int = 1
 
     @property
     def file_name(self) -> str:
-        """Its name in the cache. Raise the number when a panel's contents change."""
-        return f"{self.name}.1.h5"
+        """Its name in the cache. Raise `version` when a panel's contents change."""
+        return f"{self.name}.{self.version}.h5"
 
 
-_ENCODE = "ENCODE peaks: DNase and 35 targets in 7 cell types"
 PANELS = {
     panel.name: panel
     for panel in (
-        PublicPanel("encode-hg19", "Epitome", "hg19", _ENCODE, "125 MB"),
-        PublicPanel("encode-hg38", "Epitome", "hg38", f"{_ENCODE}, lifted from hg19", "125 MB"),
+        *(PublicPanel(name, "Epitome", *facts) for name, facts in ENCODE_PANELS.items()),
         PublicPanel("roadmap-hg19", "Ocelot", "hg19", "Roadmap signal: 5 marks in 5 cell types", "25 whole bigWigs"),
     )
 }
@@ -58,4 +58,8 @@ def list_panels() -> "pd.DataFrame":
     from epicast.catalogue.cache import cache_folder
 
     paths: list[Path] = [cache_folder() / panel.file_name for panel in PANELS.values()]
-    return pd.DataFrame(PANELS.values()).assign(cached=[str(path) if path.is_file() else "" for path in paths])
+    return (
+        pd.DataFrame(PANELS.values())
+        .drop(columns="version")
+        .assign(cached=[str(path) if path.is_file() else "" for path in paths])
+    )

@@ -1,13 +1,11 @@
-"""`epicast fetch` and `epicast install`: getting public reference data."""
+"""`epicast fetch`"""
 
-from pathlib import Path
 from typing import Any
 
 import click
 
-from epicast.catalogue import PANELS
 from epicast.cli import options as common
-from epicast.cli.options import INPUT_FILE, StrictCommand, option
+from epicast.cli.options import StrictCommand, option
 
 
 @click.command(cls=StrictCommand)
@@ -56,24 +54,3 @@ def fetch(**arguments: Any) -> None:
         sheet = fetch(**arguments)
     name = "selection.tsv" if arguments["list_only"] else "sheet.tsv"
     click.echo(f"Wrote {arguments['output'] / name}: {len(sheet):,} files.", err=True)
-
-
-@click.command(cls=StrictCommand)
-@click.argument("name", type=click.Choice(list(PANELS), case_sensitive=False))
-@option("--regions", type=INPUT_FILE, help="For roadmap-hg19: read only these regions (BED).")
-@option(
-    "-o", "--output", type=click.Path(dir_okay=False, path_type=Path), help="Write the panel here, not in the cache."
-)
-@common.threads_option
-def install(name: str, regions: Path | None, output: Path | None) -> None:
-    """Build a public panel ahead of its first use, and print its path."""
-    if PANELS[name].method == "Ocelot":
-        from epicast.ocelot.panel.public import install_panel as install_signal
-
-        click.echo(install_signal(name, output, regions))
-    elif regions:
-        raise click.UsageError(f"--regions is for signal panels. {name} always covers the whole genome.")
-    else:
-        from epicast.epitome.panel.public import install_panel as install_peaks
-
-        click.echo(install_peaks(name, output))

@@ -14,7 +14,8 @@ from epicast.cli import options as common
 from epicast.cli.chain import chain
 from epicast.cli.epitome import epitome
 from epicast.cli.epitome_analyses import ANALYSES
-from epicast.cli.fetch import fetch, install
+from epicast.cli.fetch import fetch
+from epicast.cli.install import install
 from epicast.cli.kipoi import kipoi
 from epicast.cli.ocelot import ocelot
 from epicast.cli.options import StrictGroup, show

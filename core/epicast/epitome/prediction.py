@@ -21,6 +21,7 @@ from epicast.errors import EpicastError
 from epicast.execution import map_tasks, thread_count
 from epicast.genome.bigwig_writer import bigwig_writer
 from epicast.genome.intervals import Intervals, source_name
+from epicast.genome.regions import result_table
 from epicast.io.outputs import write_table
 from epicast.io.text import StrPath
 from epicast.names import file_stem, listed
@@ -131,9 +132,8 @@ def run_prediction(predictor: Predictor, scope: Scope, precision: float | None, 
         for target, result in results.items()
     )
     scores = None
-    if scope.table is not None:
-        columns = pd.DataFrame({target: result.scores for target, result in results.items()})
-        scores = pd.concat([scope.table, columns], axis=1)
+    if scope.regions is not None:
+        scores = result_table(scope.regions, {target: result.scores for target, result in results.items()})
     _note_missing_values(summary, scores, bins)
     if folder:
         write_table(summary, folder / "summary.tsv")
@@ -220,6 +220,6 @@ def _note_missing_values(summary: pd.DataFrame, scores: pd.DataFrame | None, bin
     if scores is None:
         counts, total, unit = summary.set_index("target")["bins_without_value"], bins, "bins"
     else:
-        counts, total, unit = scores.iloc[:, 3:].isna().sum(), len(scores), "regions"
+        counts, total, unit = scores[summary["target"]].isna().sum(), len(scores), "regions"
     for count, targets in counts[counts > 0].groupby(counts).groups.items():
         log.warning("%s: %s of %s %s have no value (%s).", listed(targets, 5), f"{count:,}", f"{total:,}", unit, cause)

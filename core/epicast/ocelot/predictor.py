@@ -11,7 +11,7 @@ from epicast.errors import EpicastError
 from epicast.execution import map_tasks
 from epicast.genome.bins import BinSet, Span, region_score
 from epicast.genome.intervals import Intervals
-from epicast.genome.regions import read_regions
+from epicast.genome.regions import read_regions, result_table
 from epicast.io.text import StrPath
 from epicast.names import listed
 from epicast.ocelot.default.method import usable_marks
@@ -171,7 +171,7 @@ class Imputer:
             scores.append(region_score(values, start, end))
         if lacking := int(np.isnan(scores).sum()):
             log.warning("%s of %s regions have no imputed bin, and score NA.", f"{lacking:,}", f"{len(rows):,}")
-        return rows[["chrom", "start", "end"]].assign(**{self.mark: scores})
+        return result_table(rows, {self.mark: scores})
 
 
 def _impute_spans(model: Model, inputs: Inputs, spans: list[Span]) -> list[np.ndarray]:

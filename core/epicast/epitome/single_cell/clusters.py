@@ -161,9 +161,7 @@ def _label_cells(cells: CellMatrix, clusters: Labels | None, column: str) -> tup
     if len(labels) != len(cells.barcodes):
         raise EpicastError(f"{cells.source} is damaged: '{column}' does not have a value for each cell.")
     texts = ["" if label is None else " ".join(str(label).split()) for label in labels]
-    names = sorted(
-        {text for text in set(texts) if text.lower() not in _NO_LABEL}, key=lambda name: (natural_order(name), name)
-    )
+    names = sorted((text for text in dict.fromkeys(texts) if text.lower() not in _NO_LABEL), key=natural_order)
     if not 0 < len(names) <= min(MAX_CLUSTERS, MAX_CLUSTERS_TIMES_PEAKS // len(cells.features)):
         raise EpicastError(
             f"'{column}' has {len(names):,} different labels. Is it the column of clusters? The limits are "
