@@ -1,11 +1,13 @@
 """The cache of public panels (`EPICAST_CACHE`), and local mirrors of their files (`EPICAST_MIRROR`)."""
 
+import json
 import logging
 import os
 import shutil
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import TypeVar, cast
 
 import platformdirs
 from filelock import FileLock, Timeout
@@ -15,11 +17,24 @@ from epicast.io.containers import check_replaceable
 from epicast.io.outputs import atomic_file
 from epicast.io.text import StrPath
 
+Json = TypeVar("Json")
 log = logging.getLogger(__name__)
 
 
 def cache_folder() -> Path:
     return Path(os.environ.get("EPICAST_CACHE") or platformdirs.user_cache_dir("epicast")).expanduser()
+
+
+def remembered(name: str, compute: Callable[[], Json]) -> Json:
+    """The JSON value in the cache's file `name`. If that is absent or damaged, `compute()`, stored if possible."""
+    path = cache_folder() / name
+    with suppress(OSError, ValueError):
+        return cast(Json, json.loads(path.read_bytes()))
+    text = json.dumps(compute())
+    with suppress(EpicastError, OSError), atomic_file(path) as staged:
+        staged.write_text(text)
+    # The first call gives what later ones will, such as lists for tuples.
+    return cast(Json, json.loads(text))
 
 
 def cached(file_name: str, build: Callable[[Path], object]) -> Path:
