@@ -1,7 +1,10 @@
 """Where independent tasks run (threads, processes or a Dask cluster), and their progress bars."""
 
 import logging
+import os
 import sys
+import threading
+import time
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
@@ -20,6 +23,8 @@ from epicast.reporting.notes import collect_notes
 Task = TypeVar("Task")
 Result = TypeVar("Result")
 log = logging.getLogger(__name__)
+
+_SECONDS_BETWEEN_LOOKS = 0.5
 
 
 @dataclass(frozen=True)
@@ -103,13 +108,31 @@ def _executor(workers: int, processes: bool, scheduler: str | None) -> Iterator[
             yield client.get_executor(pure=False)
     elif processes:
         import loky
+        from loky.process_executor import TerminatedWorkerError
 
         one_thread = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
-        with loky.ProcessPoolExecutor(workers, env=one_thread) as pool:
-            yield pool
+        pool = loky.ProcessPoolExecutor(workers, initializer=_end_with_parent, initargs=(os.getpid(),), env=one_thread)
+        try:
+            with pool:
+                yield pool
+        except TerminatedWorkerError:
+            raise EpicastError(
+                "A worker process was killed, most likely for lack of memory. Use fewer threads, or more memory."
+            ) from None
     else:
         with threadpool_limits(1), ThreadPoolExecutor(workers) as threads:
             yield threads
+
+
+def _end_with_parent(parent: int) -> None:
+    """A job that is killed outright cannot stop its workers, so each watches for that itself."""
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(_SECONDS_BETWEEN_LOOKS)
+        os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()
 
 
 def _in_order(

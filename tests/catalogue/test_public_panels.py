@@ -92,6 +92,18 @@ def test_a_failed_download_caches_nothing(encode, server, cache, fault):
     assert cached_files(cache) == []
 
 
+@pytest.mark.parametrize("kept", [0, 4000, -1])
+def test_a_truncated_panel_in_the_cache_is_built_again(encode, cli, tmp_path, kept):
+    panel = open_panel("encode-hg19")
+    truncated = panel.path.read_bytes()[:kept]
+    panel.path.write_bytes(truncated)
+    cli("install", "encode-hg19", "-o", tmp_path / "copy.h5")
+    cli("install", "encode-hg19")
+    assert open_panel(tmp_path / "copy.h5").checksum == open_panel(panel.path).checksum == panel.checksum
+    panel.path.write_bytes(truncated)
+    assert open_panel("encode-hg19") == panel
+
+
 def test_two_jobs_at_once_download_once(encode, server):
     with ThreadPoolExecutor(2) as jobs:
         first, second = jobs.map(open_panel, ["encode-hg19"] * 2)

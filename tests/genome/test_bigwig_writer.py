@@ -34,16 +34,16 @@ with bigwig_writer(sys.argv[1], Genome({"chr1": 10**7})) as writer:
 """
 
 
-def test_a_write_that_fails_while_closing_keeps_the_earlier_file(tmp_path):
+def test_a_write_that_would_fail_while_closing_keeps_the_earlier_file(tmp_path):
     path = tmp_path / "a.bw"
     subprocess.run([sys.executable, "-c", FULL_DISK, path, str(10**8)], check=True)
     whole = path.read_bytes()
     failed = subprocess.run([sys.executable, "-c", FULL_DISK, path, str(len(whole) - 500)], capture_output=True)
-    assert b"Is the disk full?" in failed.stderr and path.read_bytes() == whole
+    assert b"limit on file size" in failed.stderr and path.read_bytes() == whole
 
 
 def test_a_nearly_full_disk_stops_the_writer(tmp_path, monkeypatch):
     monkeypatch.setattr("shutil.disk_usage", lambda path: SimpleNamespace(free=1000))
-    with pytest.raises(EpicastError, match="too full"), bigwig_writer(tmp_path / "a", Genome({"1": 99})) as writer:
+    with pytest.raises(EpicastError, match="disk is full"), bigwig_writer(tmp_path / "a", Genome({"1": 99})) as writer:
         writer.add_bins("1", 0, 25, np.ones(4))
     assert not list(tmp_path.iterdir())

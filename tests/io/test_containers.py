@@ -1,7 +1,12 @@
+import json
+import shutil
+from pathlib import Path
+
 import h5py
+import numpy as np
 import pytest
 
-from epicast import EpicastError
+from epicast import EpicastError, epitome, ocelot
 from epicast.io import containers
 
 
@@ -56,3 +61,49 @@ def test_only_a_file_of_the_same_kind_is_replaced(path):
     with containers.create(path, "Epitome panel", {"cells": ["B"]}):
         pass
     assert containers.describe(path)["cells"] == ["B"]
+
+
+@pytest.mark.parametrize(
+    ("fault", "error"),
+    [
+        (lambda: None.values, AttributeError),
+        (lambda: {}["key"], KeyError),
+        (lambda: len(3), TypeError),
+        (lambda: np.ones(2) + np.ones(3), ValueError),
+        (lambda: Path("/no/such/file").read_text(), FileNotFoundError),
+    ],
+)
+def test_our_own_faults_are_not_blamed_on_the_file(path, fault, error):
+    with pytest.raises(error) as raised, containers.reading(path):
+        fault()
+    assert not isinstance(raised.value, EpicastError)
+
+
+@pytest.mark.parametrize("sealed", [False, True])
+@pytest.mark.parametrize("damage", ["truncated", "no arrays", "no description", "wrong types"])
+@pytest.mark.parametrize(
+    ("name", "load"),
+    [
+        ("epitome-panel", lambda path: epitome.open_panel(path).read("chr1")),
+        ("epitome-default", epitome.load_model),
+        ("ocelot-panel", ocelot.open_panel),
+        ("ocelot-default", ocelot.load_model),
+    ],
+)
+def test_damaged_panels_and_models_are_named_as_such(tmp_path, name, load, damage, sealed):
+    path = Path(shutil.copyfile(Path(__file__).parents[1] / "released" / "format-1" / f"{name}.h5", tmp_path / "a"))
+    with h5py.File(path, "a") as file:
+        if sealed:
+            containers.damage.seal(file)
+        description = json.loads(file.attrs["epicast"])
+        envelope = {key: description[key] for key in ("kind", "format_version")}
+        if damage == "no arrays":
+            file.clear()
+        elif damage == "no description":
+            file.attrs["epicast"] = json.dumps(envelope)
+        elif damage == "wrong types":
+            file.attrs["epicast"] = json.dumps(dict.fromkeys(description, 7) | envelope)
+    if damage == "truncated":
+        path.write_bytes(path.read_bytes()[:-100])
+    with pytest.raises(EpicastError, match="truncated or damaged"):
+        load(path)

@@ -50,13 +50,33 @@ def test_names_stay_text_in_reports(tmp_path):
     assert (tmp_path / "plot.png").read_bytes().startswith(b"\x89PNG")
 
 
-def test_a_second_run_names_what_is_left_of_the_first(tmp_path, caplog):
-    for names in (["CTCF.bed", "MAX.bed", "scores.tsv"], ["CTCF.bed"]):
-        assert not caplog.messages
-        with atomic_folder(tmp_path) as staged:
-            for name in names:
-                (staged / name).touch()
-    assert caplog.messages == [
-        f"Replaced in {tmp_path}: CTCF.bed.",
-        "Also there, but not from this run: MAX.bed, scores.tsv.",
-    ]
+def run_into(folder, *names, inputs=()):
+    with atomic_folder(folder, inputs) as staged:
+        for name in names:
+            (staged / name).write_text("result")
+
+
+def files_in(folder):
+    return {file.relative_to(folder).as_posix() for file in folder.rglob("[!.]*") if file.is_file()}
+
+
+def test_the_rest_of_a_replaced_run_moves_aside_and_all_else_stays(tmp_path):
+    run_into(tmp_path, "summary.tsv", "MAX.bed", "edited.bed", "input.bed", "renamed.bed")
+    run_into(tmp_path, "unrelated.tsv")
+    (tmp_path / "edited.bed").write_text("now mine")
+    (tmp_path / "renamed.bed").rename(tmp_path / "saved.bed")
+    (tmp_path / "mine.bed").write_text("mine")
+    staying = {"summary.tsv", "edited.bed", "input.bed", "saved.bed", "mine.bed", "unrelated.tsv"}
+    run_into(tmp_path, "summary.tsv", "CTCF.bed", inputs=[tmp_path / "input.bed"])
+    assert files_in(tmp_path) == staying | {"CTCF.bed", "earlier-run-1/MAX.bed"}
+    run_into(tmp_path, "summary.tsv")
+    assert files_in(tmp_path) == staying | {"earlier-run-1/MAX.bed", "earlier-run-2/CTCF.bed"}
+
+
+@pytest.mark.parametrize("record", ["", "[1]", '[{"summary.tsv": 3}]'])
+def test_without_a_usable_record_leftovers_are_named_and_not_touched(tmp_path, caplog, record):
+    run_into(tmp_path, "summary.tsv", "MAX.bed")
+    (tmp_path / ".epicast-runs.json").write_text(record)
+    run_into(tmp_path, "summary.tsv")
+    assert files_in(tmp_path) == {"summary.tsv", "MAX.bed"}
+    assert "Also there, but not from this run: MAX.bed." in caplog.messages

@@ -3,6 +3,7 @@
 import json
 import logging
 import os
+import re
 import shutil
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -13,12 +14,15 @@ import platformdirs
 from filelock import FileLock, Timeout
 
 from epicast.errors import EpicastError
-from epicast.io.containers import check_replaceable
-from epicast.io.outputs import atomic_file
+from epicast.io.containers import check_replaceable, reading
+from epicast.io.outputs import atomic_file, writing
 from epicast.io.text import StrPath
 
 Json = TypeVar("Json")
 log = logging.getLogger(__name__)
+
+# A public panel's file: its name, its version, and for a part of it a checksum of the regions.
+_PANEL_FILE = re.compile(r"(?P<panel>[\w-]+)\.(?P<version>\d+)(\.[0-9a-f]{12})?\.h5")
 
 
 def cache_folder() -> Path:
@@ -37,16 +41,33 @@ def remembered(name: str, compute: Callable[[], Json]) -> Json:
     return cast(Json, json.loads(text))
 
 
+def holds(file_name: str) -> bool:
+    """Whether the cache has that file, and it is neither empty nor, if it is HDF5 or JSON, cut short."""
+    path = cache_folder() / file_name
+    try:
+        if path.suffix == ".h5":
+            # HDF5 compares the file's length with the one in its header.
+            with reading(path):
+                pass
+        elif path.suffix == ".json":
+            json.loads(path.read_bytes())
+        return path.stat().st_size > 0
+    except (OSError, ValueError):
+        return False
+
+
 def cached(file_name: str, build: Callable[[Path], object]) -> Path:
     """A file of the cache, which one job makes with `build(path)` while any others wait.
 
     `path` lies in a scratch folder that `build` may fill. It is removed afterwards, also after a failure.
     """
     path = cache_folder() / file_name
-    if path.is_file():
+    if holds(file_name):
         return path
-    with _alone(path):
-        if not path.is_file():
+    with _alone(path), writing(path):
+        if not holds(file_name):
+            if path.exists():
+                log.warning("%s is truncated or damaged, and is made again.", path)
             scratch = path.with_name(f".{file_name}.partial")
             # A killed job leaves its scratch folder behind.
             shutil.rmtree(scratch, ignore_errors=True)
@@ -56,7 +77,18 @@ def cached(file_name: str, build: Callable[[Path], object]) -> Path:
                 (scratch / file_name).replace(path)
             finally:
                 shutil.rmtree(scratch, ignore_errors=True)
+            _remove_older_versions(path)
     return path
+
+
+def _remove_older_versions(path: Path) -> None:
+    if new := _PANEL_FILE.fullmatch(path.name):
+        for file in path.parent.iterdir():
+            old = _PANEL_FILE.fullmatch(file.name)
+            if old and old["panel"] == new["panel"] and int(old["version"]) < int(new["version"]):
+                # In a shared cache, it may be another user's.
+                with suppress(OSError):
+                    file.unlink()
 
 
 def install(file_name: str, build: Callable[[Path], object], output: StrPath | None, kind: str) -> Path:
@@ -65,7 +97,7 @@ def install(file_name: str, build: Callable[[Path], object], output: StrPath | N
         return cached(file_name, build)
     check_replaceable(output, kind)
     with atomic_file(output) as staged:
-        if (cache_folder() / file_name).is_file():
+        if holds(file_name):
             shutil.copyfile(cache_folder() / file_name, staged)
         else:
             build(staged)

@@ -1,5 +1,6 @@
 """The envelope of panels and models: one HDF5 file with a JSON description, and nothing that can run."""
 
+import io
 import json
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,6 +11,7 @@ import h5py
 
 from epicast import __version__
 from epicast.errors import EpicastError
+from epicast.io import damage
 from epicast.io.outputs import atomic_file
 from epicast.io.text import StrPath, binary_format
 
@@ -35,6 +37,48 @@ def check_replaceable(path: StrPath, kind: str) -> None:
             raise EpicastError(f"{path} exists and is not an {kind}. Choose another output.") from None
 
 
+class _Disk(io.FileIO):
+    """A file that keeps a failed write from HDF5, which would crash on closing after one."""
+
+    failure: OSError | None = None
+
+    def write(self, data: Any) -> int:
+        rest = memoryview(data)
+        with self._keeping_failure():
+            while rest and not self.failure:
+                rest = rest[super().write(rest) :]
+        return len(data)
+
+    def truncate(self, size: int | None = None) -> int:
+        with self._keeping_failure():
+            super().truncate(size)
+        return size or 0
+
+    def raise_failure(self) -> None:
+        if self.failure:
+            raise self.failure
+
+    @contextmanager
+    def _keeping_failure(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            # The traceback would keep HDF5's buffer in view after it is freed.
+            self.failure = self.failure or OSError(error.errno, error.strerror)
+
+
+class _NewFile(h5py.File):  # type: ignore[misc]
+    """Stops at the next group after a failed write, since a panel can take hours."""
+
+    def __init__(self, disk: _Disk) -> None:
+        super().__init__(disk, "w")
+        self._disk = disk
+
+    def create_group(self, *arguments: Any, **options: Any) -> h5py.Group:
+        self._disk.raise_failure()
+        return super().create_group(*arguments, **options)
+
+
 @contextmanager
 def create(path: StrPath, kind: str, description: dict[str, Any]) -> Iterator[h5py.File]:
     """Write a file of `kind` ('Epitome panel', 'Ocelot model'...), whole or not at all.
@@ -42,22 +86,31 @@ def create(path: StrPath, kind: str, description: dict[str, Any]) -> Iterator[h5
     `description` is stored when the block ends, so the block may add to it.
     """
     check_replaceable(path, kind)
-    with atomic_file(path) as staged, h5py.File(staged, "w", locking=False) as file:
-        yield file
-        envelope = {"kind": kind, "format_version": FORMAT_VERSIONS[kind], "written_by": f"epicast {__version__}"}
-        file.attrs["epicast"] = json.dumps(description | envelope)
+    envelope = {"kind": kind, "format_version": FORMAT_VERSIONS[kind], "written_by": f"epicast {__version__}"}
+    with atomic_file(path) as staged, _Disk(staged, "w+") as disk:
+        try:
+            with _NewFile(disk) as file:
+                yield file
+                disk.raise_failure()
+                file.attrs["epicast"] = json.dumps(description | envelope)
+                damage.seal(file)
+        finally:
+            # A failed write is the cause of whatever went wrong after it.
+            disk.raise_failure()
 
 
 @contextmanager
 def reading(path: StrPath) -> Iterator[h5py.File]:
-    """Open an HDF5 file for a block that only reads it. What fails in there is blamed on the file."""
+    """Open an HDF5 file for a block that only reads it. A failure that comes of the file is an `EpicastError`."""
     try:
         with h5py.File(path, "r", locking=False) as file:
             yield file
     except EpicastError:
         raise
-    except (OSError, LookupError, ValueError, TypeError, AttributeError, RuntimeError) as error:
-        raise EpicastError(f"{path} is truncated or damaged ({error}). Copy or build it again.") from None
+    except Exception as error:
+        if not damage.is_fault_of_file(error, path):
+            raise
+        raise EpicastError(f"{path} is truncated or damaged ({error}). Copy or build it again.") from error
 
 
 def describe(path: StrPath, kind: str | None = None) -> dict[str, Any]:

@@ -1,6 +1,7 @@
 """Outputs that appear whole or not at all."""
 
-import logging
+import errno
+import json
 import os
 import re
 import tempfile
@@ -11,13 +12,35 @@ from pathlib import Path
 import pandas as pd
 
 from epicast.errors import EpicastError
+from epicast.io import earlier_runs
 from epicast.io.text import StrPath
-from epicast.names import listed
 
-log = logging.getLogger(__name__)
-
-_RESULT_SUFFIXES = (".bigWig", ".bed", ".tsv", ".html", ".png")
+_OUT_OF_ROOM = {
+    errno.ENOSPC: "the disk is full. Free some space, or write to another disk",
+    errno.EDQUOT: "your disk quota is used up. Free some space, or write to another disk",
+    errno.EFBIG: "a file would pass the limit on file size. Raise it (ulimit -f), or write to another disk",
+}
 _FORMULA_START = re.compile(r"^(?=[=+@-].)")
+
+
+class NoRoom(EpicastError):
+    """A write failed for lack of space. Its arguments are the output, and the system's error number."""
+
+    def __str__(self) -> str:
+        return f"Cannot write {self.args[0]}: {_OUT_OF_ROOM[self.args[1]]}."
+
+
+@contextmanager
+def writing(destination: Path) -> Iterator[None]:
+    """Report a lack of space in the block as one for `destination`, and not for a temporary file on the way."""
+    try:
+        yield
+    except NoRoom as error:
+        raise NoRoom(destination, error.args[1]) from None
+    except OSError as error:
+        if error.errno in _OUT_OF_ROOM:
+            raise NoRoom(destination, error.errno) from None
+        raise
 
 
 @contextmanager
@@ -25,16 +48,21 @@ def _staging_folder(destination: Path, near: Path) -> Iterator[Path]:
     """A hidden folder on the file system of `destination`, so that moving out of it is atomic."""
     existing = next(folder for folder in (near, *near.parents) if folder.exists())
     try:
-        staging = tempfile.TemporaryDirectory(prefix=".epicast-", suffix=".partial", dir=existing)
+        with writing(destination):
+            staging = tempfile.TemporaryDirectory(prefix=".epicast-", suffix=".partial", dir=existing)
     except OSError as error:
         raise EpicastError(f"Cannot write {destination}: {error.strerror}.") from None
-    with staging as name:
+    with staging as name, writing(destination):
         yield Path(name)
 
 
-def _publish(staged: Path, destination: Path) -> None:
+def _flush(staged: Path) -> None:
+    """A network disk may say only now that it is full."""
     with staged.open("rb") as file:
         os.fsync(file.fileno())
+
+
+def _publish(staged: Path, destination: Path) -> None:
     destination.parent.mkdir(parents=True, exist_ok=True)
     staged.replace(destination)
 
@@ -48,6 +76,7 @@ def atomic_file(path: StrPath) -> Iterator[Path]:
     with _staging_folder(destination, destination.parent) as staging:
         staged = staging / "partial"
         yield staged
+        _flush(staged)
         _publish(staged, destination)
 
 
@@ -55,27 +84,27 @@ def atomic_file(path: StrPath) -> Iterator[Path]:
 def atomic_folder(path: StrPath, inputs: Iterable[object] = ()) -> Iterator[Path]:
     """A temporary folder whose files move into `path` when the block ends without an error.
 
-    Other files in `path` stay. Nothing moves if a result would replace one of the paths among `inputs`.
+    Nothing moves if a result would replace one of the paths among `inputs`. If results of an earlier run are
+    replaced, the rest of that run moves to a subfolder. All other files in `path` stay.
     """
     destination = Path(path).resolve()
     protected = {Path(file).resolve() for file in inputs if isinstance(file, str | os.PathLike)}
     with _staging_folder(destination, destination) as staging:
         yield staging
-        moves = {file: destination / file.relative_to(staging) for file in staging.rglob("*") if file.is_file()}
-        if clashes := [target for target in moves.values() if target.resolve() in protected or target.is_dir()]:
+        run = earlier_runs.describe_run(staging)
+        targets = (destination / name for name in run)
+        if clashes := [target for target in targets if target.resolve() in protected or target.is_dir()]:
             raise EpicastError(f"A result would replace {clashes[0]}. Choose another output folder.")
-        _note_earlier_results(destination, set(moves.values()), protected)
-        for staged, target in moves.items():
-            _publish(staged, target)
-
-
-def _note_earlier_results(folder: Path, written: set[Path], inputs: set[Path]) -> None:
-    """What is left of an earlier run would pass for this run's."""
-    if replaced := sorted(file.name for file in written if file.exists()):
-        log.warning("Replaced in %s: %s.", folder, listed(replaced, 8))
-        others = set(folder.iterdir()) - written - inputs
-        if kept := sorted(file.name for file in others if file.suffix in _RESULT_SUFFIXES):
-            log.warning("Also there, but not from this run: %s.", listed(kept, 8))
+        earlier = earlier_runs.read_runs(destination)
+        replaced = [other for other in earlier if other.keys() & run.keys()]
+        kept = [other for other in earlier if other not in replaced]
+        (staging / earlier_runs.RECORD).write_text(json.dumps([*kept, run]))
+        names = [*run, earlier_runs.RECORD] if run else []
+        for name in names:
+            _flush(staging / name)
+        earlier_runs.make_way(destination, replaced, run, protected)
+        for name in names:
+            _publish(staging / name, destination / name)
 
 
 def write_rows(rows: pd.DataFrame, path: Path) -> Path:

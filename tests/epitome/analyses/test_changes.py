@@ -103,7 +103,7 @@ def test_command_keeps_names_as_text(cli, peak_panel, peak_models, test_data, tm
     options = ["--panel", peak_panel.path, "--model", tmp_path / "dataset_1.dat", "--chrom", "chr9", "--top", "5"]
     cli("epitome", "compare", tmp_path / "dataset_2.dat", *options, "-o", out := tmp_path / "out")
     files = {"regions.tsv", "targets.tsv", "samples.tsv", "scores", "CTCF.tsv", "H3K27ac.tsv", "heatmap.png"}
-    assert {file.name for file in out.rglob("*")} == {*files, "report.html"}
+    assert {file.name for file in out.rglob("[!.]*")} == {*files, "report.html"}
     regions = pd.read_csv(out / "regions.tsv", sep="\t")
     assert list(regions) == ["target", "chrom", "start", "end", "change", "<b>$0 h$", "'=1+1"]
     assert list(regions["chrom"]) == ["chr9"] * 10

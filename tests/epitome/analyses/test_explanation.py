@@ -64,5 +64,5 @@ def test_command_takes_a_browser_position(cli, query_file, peak_panel, peak_mode
     (tmp_path / "dataset_1.dat").write_text("chr2:10,001-12,000\n")
     options = ["--panel", peak_panel.path, "--model", tmp_path / "model", "--regions", tmp_path / "dataset_1.dat"]
     cli("epitome", "explain", query_file, *options, "--target", "ctcf", "-o", out := tmp_path / "out")
-    assert {file.name for file in out.iterdir()} == {"regions.tsv", "evidence.tsv", "evidence.png", "report.html"}
+    assert {file.name for file in out.glob("[!.]*")} == {"regions.tsv", "evidence.tsv", "evidence.png", "report.html"}
     assert "CTCF at chr2:10,001-12,000 has a probability of" in (out / "report.html").read_text()

@@ -47,7 +47,7 @@ def test_a_target_of_one_cell_is_refused_and_nothing_is_written(small_panel, tmp
 
 def test_command(cli, peak_panel, tmp_path):
     cli("epitome", "reach", "--panel", peak_panel.path, "--chrom", "7", "-o", tmp_path)
-    assert {file.name for file in tmp_path.iterdir()} == {"reach.tsv", "summary.tsv", "reach.png", "report.html"}
+    assert {file.name for file in tmp_path.glob("[!.]*")} == {"reach.tsv", "summary.tsv", "reach.png", "report.html"}
     summary = pd.read_csv(tmp_path / "summary.tsv", sep="\t")
     assert list(summary["target"]) == ["accessibility", *peak_panel.targets]
     assert (summary["unseen_with_all"] < summary["unseen_with_one"]).all()

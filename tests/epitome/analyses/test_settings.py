@@ -31,7 +31,7 @@ def test_references_are_added_nearest_first_and_scored_on_the_same_bins_of_chr7(
 ):
     options = ["--target", "CTCF", "--target", "H3K27ac", "--cell", "blood1", "-o", tmp_path]
     cli("epitome", "references", "--panel", peak_panel.path, *options)
-    assert {file.name for file in tmp_path.iterdir()} == FILES
+    assert {file.name for file in tmp_path.glob("[!.]*")} == FILES
     assert [call["exclude_cells"] for call in trainings] == [["blood1"]]
     accuracy = pd.read_csv(tmp_path / "accuracy.tsv", sep="\t").query("target == 'CTCF'")
     assert list(accuracy["references"]) == [1, 2, 3, 4]
@@ -75,7 +75,7 @@ def test_the_papers_method_is_trained_anew_for_each_number_of_references(peak_pa
 def test_widths_train_their_own_models(cli, peak_panel, tmp_path):
     options = ["--target", "MAX", "--cell", "liver1", "--width", "900", "--width", "0", "--width", "1000"]
     cli("epitome", "width", "--panel", peak_panel.path, *options, "-o", tmp_path)
-    assert {file.name for file in tmp_path.iterdir()} == FILES
+    assert {file.name for file in tmp_path.glob("[!.]*")} == FILES
     accuracy = pd.read_csv(tmp_path / "accuracy.tsv", sep="\t")
     assert list(accuracy["width"]) == [0, 1000]
     assert accuracy["auprc"].nunique() == 2

@@ -38,7 +38,7 @@ def test_a_useless_assay_is_worth_nothing_and_a_telling_one_much(cli, planted, t
     options = ["--target", "MAX", "--assay", "noise", "--assay", "partner", "--cell", "blood1", "-o", tmp_path]
     cli("epitome", "shapley", "--panel", planted.path, *options)
     files = {"shapley.tsv", "ranking.tsv", "accuracy.tsv", "shapley.png", "report.html"}
-    assert {file.name for file in tmp_path.iterdir()} == files
+    assert {file.name for file in tmp_path.glob("[!.]*")} == files
     values = pd.read_csv(tmp_path / "ranking.tsv", sep="\t", index_col="assay")["shapley"]
     auprc = pd.read_csv(tmp_path / "accuracy.tsv", sep="\t", index_col="assays")["auprc"]
     assert list(values.index) == ["PARTNER", "NOISE"]

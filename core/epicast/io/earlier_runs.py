@@ -1,0 +1,58 @@
+"""Which run wrote which files of an output folder, so that an earlier run's cannot pass for the latest's."""
+
+import json
+import logging
+from itertools import count
+from pathlib import Path
+
+from epicast.names import listed
+
+log = logging.getLogger(__name__)
+
+RECORD = ".epicast-runs.json"
+_RESULT_SUFFIXES = (".bigWig", ".bed", ".tsv", ".html", ".png")
+
+# By path within the folder, each file's size and time of change.
+Run = dict[str, list[int]]
+
+
+def describe_run(folder: Path) -> Run:
+    files = (file for file in folder.rglob("*") if file.is_file() and file.name != RECORD)
+    return {file.relative_to(folder).as_posix(): _stamp(file) for file in files}
+
+
+def read_runs(folder: Path) -> list[Run]:
+    """The recorded runs, each with those of its files that nobody has changed since."""
+    try:
+        runs = [dict(run) for run in json.loads((folder / RECORD).read_bytes())]
+        unchanged = [{name: stamp for name, stamp in run.items() if _is_at(folder, name, stamp)} for run in runs]
+    except (OSError, ValueError, TypeError):
+        return []
+    return [run for run in unchanged if run]
+
+
+def make_way(folder: Path, replaced_runs: list[Run], new: Run, inputs: set[Path]) -> None:
+    """Move what `new` would leave of the `replaced_runs` to a subfolder. Inputs stay, and so do unrecorded files."""
+    recorded = {name for run in replaced_runs for name in run}
+    if leftovers := sorted(name for name in recorded - set(new) if folder / name not in inputs):
+        aside = next(path for number in count(1) if not (path := folder / f"earlier-run-{number}").exists())
+        for name in leftovers:
+            (aside / name).parent.mkdir(parents=True, exist_ok=True)
+            (folder / name).rename(aside / name)
+        log.warning("Moved the other results of an earlier run to %s: %s.", aside, listed(leftovers, 8))
+    if replaced := sorted(name for name in new if (folder / name).exists()):
+        log.warning("Replaced in %s: %s.", folder, listed(replaced, 8))
+        others = (file for file in folder.iterdir() if file.name not in new and file not in inputs)
+        if kept := sorted(file.name for file in others if file.suffix in _RESULT_SUFFIXES):
+            log.warning("Also there, but not from this run: %s.", listed(kept, 8))
+
+
+def _stamp(file: Path) -> list[int]:
+    status = file.stat()
+    return [status.st_size, status.st_mtime_ns]
+
+
+def _is_at(folder: Path, name: str, stamp: list[int]) -> bool:
+    """A name that leads out of the folder, or through a link, is not one that we wrote."""
+    file = folder / name
+    return file.is_file() and file.resolve() == file and file.is_relative_to(folder) and _stamp(file) == stamp
