@@ -16,7 +16,9 @@ class Request(NamedTuple):
 
 
 class Server(ThreadingHTTPServer):
-    """`files` holds bytes by path. `faults` holds, by path, what the next replies do instead of succeeding:
+    """`files` holds, by path, bytes or a function that makes them from the query.
+
+    `faults` holds, by path, what the next replies do instead of succeeding:
     a status, 'short' (half of the promised bytes), 'corrupt', 'no ranges', or a path to redirect to."""
 
     def __init__(self):
@@ -40,6 +42,7 @@ class _Handler(BaseHTTPRequestHandler):
         if path not in self.server.files:
             return self._reply(404, b"")
         body, status, headers = self.server.files[path], 200, {}
+        body = body(query) if callable(body) else body
         if fault != "no ranges" and (asked := re.fullmatch(r"bytes=(\d+)-(\d*)", self.headers["Range"] or "")):
             first, last = int(asked[1]), min(int(asked[2] or len(body)), len(body) - 1)
             if first > last:

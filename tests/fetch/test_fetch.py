@@ -7,10 +7,13 @@ from urllib.parse import parse_qs
 import numpy as np
 import pandas as pd
 import pytest
+import urllib3
 
 from epicast import EpicastError
+from epicast.catalogue.downloads import Client, RemoteFile
 from epicast.epitome import open_panel
 from epicast.fetch import chip_atlas, encode, fetch
+from epicast.genome.chromosomes import read_genome
 
 CELLS = {"K562": "blood1", "HepG2": "liver1", "foreskin fibroblast, newborn": "skin1"}
 
@@ -149,7 +152,7 @@ def test_a_wrong_md5_stops_the_job_and_the_next_run_goes_on(portal, server, tmp_
     finished = len(list(tmp_path.glob("files/*.gz")))
     server.requests.clear()
     assert len(fetch(tmp_path, "hg38")) == 6
-    assert finished > 0 and len(server.requests) == 1 + 6 - finished
+    assert finished > 0 and len(server.requests) == 2 + 6 - finished
 
 
 def test_a_users_own_sheet_and_a_full_disk_are_noticed_first(portal, tmp_path):
@@ -166,7 +169,7 @@ def test_the_portals_rate_limit_holds_through_retries(server, test_data, tmp_pat
     portal.add("K562", "DNase"), portal.add("K562", "CTCF")
     server.faults["/metadata/"] = [429, 429]
     fetch(tmp_path, "hg38", min_cells=1, server=server.url)
-    assert len(server.requests) == 5
+    assert len(server.requests) == 6
     assert np.diff([request.time for request in server.requests]).mean() > 1 / 10
 
 
@@ -180,6 +183,7 @@ def test_chip_atlas(server, test_data, tmp_path, monkeypatch, caplog):
         ("SRX5", "mm10", "TFs and others", "Ctcf", "MEL", 200),
         ("SRX6", "mm9", "TFs and others", "Ctcf", "MEL", 900),
         ("SRX7", "mm10", "Input control", "Input control", "MEL", 900),
+        ("SRX9", "mm10", "RNA polymerase", "RNA polymerase II", "MEL", 900),
         ("SRX8", "mm10", "TFs and others", "Epitope tags", "MEL", 900),
     ]
     lines = (
@@ -195,6 +199,86 @@ def test_chip_atlas(server, test_data, tmp_path, monkeypatch, caplog):
         ["CTCF", "SRX2"],
         ["DNase", "SRX1"],
         ["H3K27ac", "DRX3"],
+        ["POLR2A", "SRX9"],
     ]
     assert (tmp_path / sheet["file"][0]).read_bytes() == peaks
     assert "SRX4" in caplog.text
+    for spelling in ("Polr2a", "RNA polymerase II"):
+        chosen = fetch(tmp_path, "mm10", source="chip-atlas", targets=[spelling], min_cells=1, server=server.url)
+        assert chosen["accession"].tolist() == ["SRX1", "SRX9"]
+
+
+def serve_portal(server, table, defaults):
+    """Answer as the portal does: with `files.preferred_default=true`, only the rows of those files."""
+
+    def reply(query):
+        asked = parse_qs(query)
+        rows = table[table["Assay"].isin(asked["assay_title"])]
+        if asked.get("files.preferred_default") == ["true"]:
+            rows = rows[rows["File accession"].isin(defaults)]
+        if asked.get("perturbed") == ["false"]:
+            rows = rows[rows.get("Biosample genetic modifications categories") != "knockout"]
+        return rows.to_csv(sep="\t", index=False).encode()
+
+    server.files["/metadata/"] = reply
+
+
+def test_default_files_win_knockouts_are_left_out_and_mint_chip_counts(portal, server, tmp_path):
+    expected = {row["File accession"] for row in portal.rows}
+    portal.add("K562", "DNase", Experiment_accession="ENCSR999ZZZ")
+    default = portal.add("K562", "DNase", Experiment_accession="ENCSR999ZZZ")
+    mint = portal.add("K562", "H3K27ac", Assay="Mint-ChIP-seq", Output_type="pseudoreplicated peaks")
+    knockout = portal.add("K562", "CTCF")
+    table = pd.DataFrame(portal.rows)
+    table["Biosample genetic modifications categories"] = np.where(table["File accession"] == knockout, "knockout", "")
+    serve_portal(server, table, [default])
+    assert set(fetch(tmp_path, "hg38", min_cells=1, list_only=True)["accession"]) == expected | {default, mint}
+
+
+def test_mm39(portal, tmp_path):
+    wanted = [portal.add("MEL", target, File_assembly="GRCm39") for target in ("CTCF", "DNase")]
+    assert fetch(tmp_path, "mm39", min_cells=1, list_only=True)["accession"].tolist() == wanted
+    assert read_genome(tmp_path / "genome.sizes").assembly == "mm39"
+
+
+def real_reply(real_data, name):
+    return pd.read_csv(real_data / "portal-replies" / f"K562-{name}.metadata.tsv.gz", sep="\t", dtype=str)
+
+
+@pytest.mark.parametrize("assembly", ["GRCh38", "hg19"])
+def test_every_default_file_of_the_real_portal_is_chosen(real_data, server, tmp_path, assembly):
+    """The real tables hold only defaults. Each gets a made-up rival that would win by type and accession."""
+    defaults = pd.concat([real_reply(real_data, name) for name in ("factors.default-files", "DNase")])
+    defaults = defaults[defaults["File format"] == "bed narrowPeak"]
+    defaults.loc[defaults["Assay"] == "DNase-seq", "File assembly"] = assembly
+    rivals = defaults.assign(**{"Output type": "optimal IDR thresholded peaks"})
+    rivals["File accession"] = [f"ENCFF000{number:03}" for number in range(len(rivals))]
+    serve_portal(server, pd.concat([rivals, defaults]), defaults["File accession"])
+    chosen = fetch(tmp_path, assembly, min_cells=1, list_only=True, server=server.url)
+    usable = defaults[defaults["Biosample treatments"].isna() & (defaults["File assembly"] == assembly)]
+    # The title of a later analysis sorts last: ENCODE3, ENCODE4.
+    usable = usable.sort_values("File analysis title").drop_duplicates("Experiment accession", keep="last")
+    assert len(usable) > 30 and set(chosen["accession"]) == set(usable["File accession"])
+
+
+def test_without_defaults_the_real_tables_give_pooled_peaks_and_no_idr_for_atac(real_data, server, tmp_path):
+    table = pd.concat([real_reply(real_data, name) for name in ("ATAC", "histones")])
+    serve_portal(server, table, [])
+    sheet = fetch(tmp_path, "hg38", min_cells=1, list_only=True, server=server.url)
+    chosen = table[table["File accession"].isin(sheet["accession"])].set_index("Experiment accession")
+    assert chosen.loc["ENCSR483RKN", "Output type"] == "replicated peaks"
+    most_replicates = table["Biological replicate(s)"].str.len().groupby(table["Experiment accession"]).max()
+    assert chosen["Biological replicate(s)"].str.len().equals(most_replicates[chosen.index])
+
+
+def test_a_short_file_without_a_published_size_is_refused_under_old_urllib3(server, tmp_path, monkeypatch):
+    """Version 1.26 differs from 2 in this default."""
+    begin = urllib3.HTTPResponse.__init__
+    monkeypatch.setattr(
+        urllib3.HTTPResponse,
+        "__init__",
+        lambda *arguments, **options: begin(*arguments, **options | {"enforce_content_length": False}),
+    )
+    server.files["/a"], server.faults["/a"] = bytes(1000), ["short"] * 4
+    with Client() as client, pytest.raises(EpicastError, match="cut short"):
+        client.download(RemoteFile(f"{server.url}/a", "a"), tmp_path)

@@ -148,6 +148,8 @@ class Client:
                 raise _TryAgain(status, min(int(wait), _LONGEST_WAIT_SECONDS) if wait.isdecimal() else 0)
             if not reply.ok and reply.status_code != 416:
                 raise (NotFound if reply.status_code == 404 else EpicastError)(f"Cannot download {url}: {status}.")
+            # urllib3 1.26 takes a reply that ends early for a whole one, unless told.
+            reply.raw.enforce_content_length = True
             yield reply
 
     def _with_retries(self, url: str, attempt: Callable[[], Result]) -> Result:

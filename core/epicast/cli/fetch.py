@@ -19,7 +19,7 @@ from epicast.cli.options import StrictCommand, option
 @option(
     "--assembly",
     required=True,
-    type=click.Choice(["hg19", "hg38", "GRCh38", "mm10"], case_sensitive=False),
+    type=click.Choice(["hg19", "hg38", "GRCh38", "mm10", "mm39"], case_sensitive=False),
     help="The genome assembly. hg38 and GRCh38 are the same.",
 )
 @option("--signal", is_flag=True, help="Histone p-value bigWigs for Ocelot, in place of peaks for Epitome.")

@@ -17,6 +17,7 @@ _FEWEST_PEAKS = 201
 _ACCESSIBILITY_CLASSES = ("DNase-seq", "ATAC-Seq")
 _CLASSES = (*_ACCESSIBILITY_CLASSES, "Histone", "TFs and others", "RNA polymerase")
 _NOT_A_NAME = ("", "-", "NA", "Unclassified", "No description", "Epitope tags", "GFP")
+_GENE_BY_ANTIGEN = {"RNA POLYMERASE II": "POLR2A"}
 _ACCESSION = re.compile(r"[DES]RX\d+")
 
 
@@ -30,9 +31,15 @@ def list_files(client: Client, server: str, assembly: str, signal: bool, scratch
     listing = listing.keep(~unnamed, "none names both its cell type and its antigen")
     listing = listing.keep(listing.files["peaks"] >= _FEWEST_PEAKS, f"none has {_FEWEST_PEAKS} peaks")
     files = listing.files.sort_values("peaks", ascending=False, kind="stable")
-    files = files.assign(assay=files["assay"].map(canonical_assay), file=files["accession"] + ".05.bed")
+    files = files.assign(assay=files["assay"].map(assay_name), file=files["accession"] + ".05.bed")
     url = f"{server}/data/{assembly}/eachData/bed05/" + files["file"]
     return Listing(files.assign(size=None, md5=None, url=url), listing.source)
+
+
+def assay_name(antigen: str) -> str:
+    """The name that panels and pretrained models have for one of ChIP-Atlas's antigens."""
+    name = canonical_assay(antigen)
+    return _GENE_BY_ANTIGEN.get(name.upper(), name)
 
 
 def _read_experiments(path: Path, assembly: str) -> pd.DataFrame:

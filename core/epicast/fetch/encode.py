@@ -14,15 +14,19 @@ from epicast.names import canonical_assay
 SERVER = "https://www.encodeproject.org"
 # The portal blocks an address that passes 10, counted over a whole lab.
 REQUESTS_PER_SECOND = 5
-# Best first. The first is the paper's; the portal's later pipelines use the other names.
+# Best first, for an experiment without a default file on the assembly. The first is the paper's.
 _PEAK_TYPES = (
     "optimal IDR thresholded peaks",
     "IDR thresholded peaks",
+    "conservative IDR thresholded peaks",
     "replicated peaks",
     "pseudoreplicated IDR thresholded peaks",
     "pseudoreplicated peaks",
     "peaks",
 )
+_HISTONE_ASSAYS = ("Histone ChIP-seq", "Mint-ChIP-seq")
+_PEAK_ASSAYS = ("DNase-seq", "ATAC-seq", "TF ChIP-seq", *_HISTONE_ASSAYS)
+_PORTAL_ASSEMBLIES = {"hg38": "GRCh38", "mm39": "GRCm39"}
 _SIGNAL_TYPES = ("signal p-value",)
 _NEEDED = (
     *("File accession", "File format", "Output type", "File assembly", "File Status", "Experiment accession"),
@@ -32,19 +36,21 @@ _NEEDED = (
 
 
 def list_files(client: Client, server: str, assembly: str, signal: bool, scratch: Path) -> Listing:
-    """The best file of each released, untreated experiment without audit errors."""
-    assembly = "GRCh38" if assembly == "hg38" else assembly
-    assays = ["Histone ChIP-seq"] if signal else ["DNase-seq", "ATAC-seq", "Histone ChIP-seq", "TF ChIP-seq"]
+    """One file of each released, unperturbed experiment without audit errors: the portal's default, if it has one."""
+    assembly = _PORTAL_ASSEMBLIES.get(assembly, assembly)
+    assays = _HISTONE_ASSAYS if signal else _PEAK_ASSAYS
     file_type, output_types = ("bigWig", _SIGNAL_TYPES) if signal else ("bed narrowPeak", _PEAK_TYPES)
     query = {
         "type": "Experiment",
         "status": "released",
+        "perturbed": "false",
         "assay_title": assays,
         "files.assembly": assembly,
         "files.file_type": file_type,
         "files.output_type": output_types,
     }
-    table = _read_table(client, f"{server}/metadata/?{urlencode(query, doseq=True)}", scratch)
+    url = f"{server}/metadata/?{urlencode(query, doseq=True)}"
+    table = _read_table(client, url, scratch / "all.tsv")
     # Some versions of the portal apply the file filters to experiments alone.
     table = table[
         (table["File assembly"] == assembly)
@@ -57,12 +63,15 @@ def list_files(client: Client, server: str, assembly: str, signal: bool, scratch
     listing = listing.keep(table["File Status"] == "released", "all are archived or revoked")
     listing = listing.keep(listing.files["Audit ERROR"] == "", "all have audit errors")
     listing = listing.keep(listing.files["Biosample treatments"] == "", "all are of treated samples")
-    return Listing(_as_listing(_best_files(listing.files, output_types), server, signal), listing.source)
+    # No column marks the default files, so they take a query of their own. Many experiments have none on hg19.
+    defaults = _read_table(client, f"{url}&files.preferred_default=true", scratch / "defaults.tsv")
+    best = _best_files(listing.files, output_types, defaults["File accession"])
+    return Listing(_as_listing(best, server, signal), listing.source)
 
 
-def _read_table(client: Client, url: str, scratch: Path) -> pd.DataFrame:
+def _read_table(client: Client, url: str, path: Path) -> pd.DataFrame:
     try:
-        path = client.download(RemoteFile(url, "metadata.tsv"), scratch)
+        client.download(RemoteFile(url, path.name), path.parent)
     except NotFound:
         # The portal's answer to a search without hits.
         return pd.DataFrame(columns=_NEEDED, dtype=str)
@@ -78,12 +87,18 @@ def _read_table(client: Client, url: str, scratch: Path) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=header, dtype=str)
 
 
-def _best_files(table: pd.DataFrame, output_types: tuple[str, ...]) -> pd.DataFrame:
+def _best_files(table: pd.DataFrame, output_types: tuple[str, ...], defaults: pd.Series) -> pd.DataFrame:
+    analysis = table.get("File analysis title", pd.Series("", table.index))
     preferences = pd.DataFrame(
         {
             "superseded": table.get("File analysis status", "") == "archived",
-            "type": table["Output type"].map(output_types.index),
+            "not default": ~table["File accession"].isin(defaults),
+            # An experiment can have a default from each of two phases of the project.
+            "phase": -analysis.str.extract(r"^ENCODE(\d)")[0].astype(float).fillna(0),
             "replicates": -table["Biological replicate(s)"].str.count(","),
+            # IDR keeps only the strongest part of what is open.
+            "IDR for ATAC": (table["Assay"] == "ATAC-seq") & table["Output type"].str.contains("IDR"),
+            "type": table["Output type"].map(output_types.index),
             "accession": table["File accession"],
         }
     )

@@ -10,19 +10,20 @@ from pathlib import Path
 import pandas as pd
 
 from epicast.catalogue.downloads import Client, NotFound, RemoteFile, readable_size
-from epicast.catalogue.sources import ASSEMBLIES, chrom_sizes_file
+from epicast.catalogue.sources import chrom_sizes_file
 from epicast.errors import EpicastError
 from epicast.execution import progress_bar
 from epicast.fetch import chip_atlas, encode
 from epicast.fetch.listing import COLUMNS, select
-from epicast.io.outputs import atomic_folder, write_table
+from epicast.io.outputs import atomic_file, write_table
 from epicast.io.resuming import claim_folder
 from epicast.io.text import StrPath
-from epicast.names import canonical_assay, find_name, listed, name_key
+from epicast.names import find_name, listed, name_key
 
 log = logging.getLogger(__name__)
 
 _SERVICES = {"encode": encode, "chip-atlas": chip_atlas}
+_ASSEMBLIES = ("hg19", "hg38", "mm10", "mm39")
 _PAPERS_MIN_CELLS = 3
 
 
@@ -46,7 +47,7 @@ def fetch(
     Parameters
     ----------
     assembly
-        'hg19', 'hg38' (or 'GRCh38') or 'mm10'.
+        'hg19', 'hg38' (or 'GRCh38'), 'mm10' or 'mm39'.
     source
         'encode' or 'chip-atlas'.
     signal
@@ -65,9 +66,10 @@ def fetch(
     The sheet: `cell`, `assay`, `file`, `accession`, `size`, `md5` and `url`.
     """
     service = _SERVICES[find_name(source, _SERVICES, "source", "epicast")]
-    assembly = find_name("hg38" if name_key(assembly) == "grch38" else assembly, ASSEMBLIES, "assembly", "epicast")
+    assembly = find_name("hg38" if name_key(assembly) == "grch38" else assembly, _ASSEMBLIES, "assembly", "epicast")
     server = (server or os.environ.get("EPICAST_FETCH_URL") or service.SERVER).rstrip("/")
     min_cells = min_cells or min(len(set(map(name_key, cells))) or _PAPERS_MIN_CELLS, _PAPERS_MIN_CELLS)
+    targets = [chip_atlas.assay_name(target) for target in targets]
     folder = Path(output)
     _check_folder(folder, assembly)
     with Client(service.REQUESTS_PER_SECOND) as client:
@@ -80,9 +82,10 @@ def fetch(
         if not list_only:
             sheet = _download(client, sheet, folder / "files")
     sheet = sheet.assign(file="files/" + sheet["file"])
-    with atomic_folder(folder) as staged:
-        write_table(sheet, staged / ("selection.tsv" if list_only else "sheet.tsv"))
-        shutil.copyfile(chrom_sizes_file(assembly), staged / "genome.sizes")
+    with atomic_file(folder / "genome.sizes") as staged:
+        shutil.copyfile(chrom_sizes_file(assembly), staged)
+    with atomic_file(folder / ("selection.tsv" if list_only else "sheet.tsv")) as staged:
+        write_table(sheet, staged)
     return sheet
 
 
@@ -98,7 +101,7 @@ def _check_folder(folder: Path, assembly: str) -> None:
 def _say_what_was_chosen(sheet: pd.DataFrame, cells: Sequence[str], targets: Sequence[str], min_cells: int) -> None:
     if lost := [cell for cell in cells if name_key(cell) not in set(sheet["cell"].map(name_key))]:
         log.warning("Left out %s: no accessibility peaks, or none of the chosen targets.", listed(lost))
-    if lost := [target for target in targets if canonical_assay(target) not in set(sheet["assay"])]:
+    if lost := [target for target in targets if target not in set(sheet["assay"])]:
         log.warning("Left out %s: in fewer than %d usable cells.", listed(lost), min_cells)
     size = readable_size(sheet["size"].sum()) if sheet["size"].notna().any() else "of unpublished size"
     log.info("Chose %d files, %s: %d cells, %d assays.", len(sheet), size, *sheet[["cell", "assay"]].nunique())
