@@ -29,9 +29,10 @@ info:
   trained_on: {{ trained_on | tojson }}
   training_procedure: {{ training_procedure | tojson }}
   tags: {{ tags.split(",") | tojson }}
+# epicast is not on PyPI, where its name could be anyone's. Install it from its folder: pip install '.[kipoi]'
 dependencies:
   conda: [python=3.12, pip]
-  pip: ["epicast[kipoi]>=$version"]
+  pip: []
 schema:
   inputs:
     features:
@@ -86,6 +87,9 @@ def module_name(method: str) -> str:
 def module_text(method: str) -> str:
     return (
         '"""Kipoi imports only top-level modules, so this one names the classes in the epicast package."""\n\n'
+        "from importlib.util import find_spec\n\n"
+        'if not find_spec("epicast"):\n'
+        "    raise ImportError(\"This entry needs epicast. In epicast's folder, run pip install '.[kipoi]'\")\n\n"
         f"from epicast.kipoi.{method.lower()} import Dataloader, Model\n\n"
         '__all__ = ["Dataloader", "Model"]\n'
     )
