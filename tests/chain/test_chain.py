@@ -81,7 +81,7 @@ def test_variants_are_ranked_by_effect_where_the_factor_binds():
     variants = chain(reference, cell, alt=predictions(0.8, 0.1, 0.0, 0.5)).variants
     assert variants["id"].tolist() == ["1", "3", "0", "2"] and variants["rank"].tolist() == [1, 2, 3, 4]
     np.testing.assert_allclose(variants["effect"], [-0.8, 0.3, -0.1, -0.9])
-    np.testing.assert_allclose(variants["priority"], [0.4, 0.3, 0.05, 0.009])
+    np.testing.assert_allclose(variants["priority"], [0.45, 0.4, 0.1, 0.01])
     with pytest.raises(EpicastError, match="different predictions for one centre"):
         chain(reference, cell, alt=predictions(0.8, 0.1, 0.0, 0.5)[::-1])
 
@@ -146,7 +146,7 @@ def test_command_writes_every_table(cli, files, simulated, tmp_path):
     options += ["--known", f"CTCF={simulated}/query.CTCF.narrowPeak.gz"]
     printed = cli("chain", files / "ref.tsv", files / "scores.tsv", *options, "-o", tmp_path)
     assert "no column for H3K27ac, H3K4me3" in printed
-    tables = {file.stem: pd.read_csv(file, sep="\t") for file in tmp_path.iterdir()}
+    tables = {file.stem: pd.read_csv(file, sep="\t") for file in tmp_path.glob("*.tsv")}
     assert {name: len(rows) for name, rows in tables.items()} == {
         "chain": 200,
         "columns": 4,

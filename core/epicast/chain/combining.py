@@ -7,6 +7,7 @@ import pandas as pd
 
 from epicast.errors import EpicastError
 from epicast.genome.chromosomes import chrom_key
+from epicast.genome.variant_priority import priority
 
 FOLDS = 5
 FEWEST_OF_EACH_CLASS = 10
@@ -94,13 +95,12 @@ def fit_combination(
     return Fit(combined, gain)
 
 
-def rank_variants(variants: pd.DataFrame) -> pd.DataFrame:
-    """Add `effect`, `priority` and `rank` to the columns `ref`, `alt` and `cell`, and put the highest first.
+def ranks(scores: pd.Series) -> pd.Series:
+    """1 for the highest. Equal scores share a rank, and NaN has none."""
+    return scores.rank(method="min", ascending=False).astype("Int64")
 
-    The priority is the size of the change in the sequence score, times the probability of binding in this cell.
-    """
-    effect = variants["alt"] - variants["ref"]
-    priority = effect.abs() * variants["cell"]
-    rank = priority.rank(method="min", ascending=False).astype("Int64")
-    ranked = variants.assign(effect=effect, priority=priority, rank=rank)
-    return ranked.sort_values("rank", kind="stable", ignore_index=True)
+
+def rank_variants(variants: pd.DataFrame, binding: pd.Series) -> pd.DataFrame:
+    """Add `priority` and `rank` to a table with `effect`, and put the highest first."""
+    ranked = variants.assign(priority=priority(binding.to_numpy(), variants["effect"].to_numpy()))
+    return ranked.assign(rank=ranks(ranked["priority"])).sort_values("rank", kind="stable", ignore_index=True)

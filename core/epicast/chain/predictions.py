@@ -5,7 +5,7 @@ import io
 import math
 import re
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from itertools import islice
 from operator import itemgetter
@@ -25,6 +25,8 @@ Table: TypeAlias = StrPath | pd.DataFrame
 
 _RANGES = "metadata/ranges/"
 _COORDINATES = (("chrom", "start", "end"), (f"{_RANGES}chr", f"{_RANGES}start", f"{_RANGES}end"))
+VARIANT_FIELDS = ("chrom", "pos", "id", "ref", "alt")
+_NAME = "name"
 _ID = f"{_RANGES}id"
 _KIPOI_COLUMN = re.compile(r"preds(?:/(\d+))?")
 _NO_VALUE = ("", "NA", "#N/A")
@@ -32,7 +34,7 @@ _ROWS_PER_BLOCK = 4096
 
 
 class Predictions(NamedTuple):
-    """`ranges` (`chrom`, `start`, `end`, `id`) and `values` (a column per target), with a row per row of the file."""
+    """`ranges` (`chrom`, `start`, `end`, `id`, any `name`) and `values` (a column per target), in the file's order."""
 
     source: str
     ranges: pd.DataFrame
@@ -46,10 +48,14 @@ class Columns(NamedTuple):
     labelled: bool
 
 
+def read_header(table: Table) -> list[str]:
+    return _open(table).header
+
+
 def read_columns(table: Table) -> Columns:
-    header = _open(table).header
+    header = read_header(table)
     if _coordinates(header, table) == _COORDINATES[0]:
-        return Columns([name for name in header if name and name not in _COORDINATES[0]], True)
+        return Columns([name for name in header if name and name not in (*_COORDINATES[0], _NAME)], True)
     # Kipoi sorts its columns as text: preds/0, preds/1, preds/10.
     numbered = {int(match[1] or 0): match[0] for match in map(_KIPOI_COLUMN.fullmatch, header) if match}
     if not numbered or max(numbered) >= len(numbered):
@@ -61,23 +67,33 @@ def read_columns(table: Table) -> Columns:
 
 
 def read_predictions(table: Table, groups: Mapping[str, Sequence[int]]) -> Predictions:
-    """Each target's mean over its group of `read_columns`, by number. Only a block of rows is held at a time."""
-    source, reader = source_name(table), _open(table)
-    places = [*_coordinates(reader.header, table), *([_ID] if _ID in reader.header else [])]
-    names = read_columns(table).names
-    wanted = {number: names[number] for numbers in groups.values() for number in numbers}
-    ranges, means = [], []
-    for block in reader.blocks([*places, *wanted.values()]):
-        ranges.append(block[places])
-        values = {number: _probabilities(block[name], source) for number, name in wanted.items()}
-        means.append(pd.DataFrame({key: np.mean([values[number] for number in groups[key]], 0) for key in groups}))
-    if not sum(map(len, ranges)):
-        raise EpicastError(f"{source} has a header but no rows.")
-    given = pd.concat(ranges, ignore_index=True)
-    coordinates = given[places[:3]]
+    """Each target's mean over its group of `read_columns`, by number."""
+    source, header, names = source_name(table), read_header(table), read_columns(table).names
+    places = [*_coordinates(header, table), *(name for name in (_ID, _NAME) if name in header)]
+    given, means = read_means(table, places, {key: [names[number] for number in groups[key]] for key in groups})
+    coordinates = given[places[:3]].set_axis(list(_COORDINATES[0]), axis=1)
     coordinates.attrs["source"] = f"{source} (below its header)"
-    intervals = read_intervals(coordinates)[["chrom", "start", "end"]]
-    return Predictions(source, intervals.assign(id=given.get(_ID, given.index)), pd.concat(means, ignore_index=True))
+    ranges = read_intervals(coordinates)[["chrom", "start", "end"]].assign(id=given.get(_ID, given.index))
+    return Predictions(source, ranges.join(given.filter([_NAME])), means)
+
+
+def read_means(
+    table: Table, texts: Sequence[str], groups: Mapping[Any, Sequence[str]], signed: Collection[str] = ()
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The columns `texts`, and the mean of each group of columns. Only a block of rows is held at a time.
+
+    The groups' columns hold probabilities, or differences of two if they are among `signed`.
+    """
+    source = source_name(table)
+    lowest = {name: -1 if name in signed else 0 for names in groups.values() for name in names}
+    given, means = [], []
+    for block in _open(table).blocks([*texts, *lowest]):
+        given.append(block[list(texts)])
+        values = {name: _probabilities(block[name], lowest[name], source) for name in lowest}
+        means.append(pd.DataFrame({key: np.mean([values[name] for name in groups[key]], 0) for key in groups}))
+    if not sum(map(len, given)):
+        raise EpicastError(f"{source} has a header but no rows.")
+    return pd.concat(given, ignore_index=True), pd.concat(means, ignore_index=True)
 
 
 def _coordinates(header: Sequence[str], table: Table) -> tuple[str, str, str]:
@@ -88,37 +104,50 @@ def _coordinates(header: Sequence[str], table: Table) -> tuple[str, str, str]:
             return names
     raise EpicastError(
         f"{source_name(table)} has no coordinates. Give the output of 'kipoi predict' with -m (--keep_metadata), "
-        "or the scores.tsv of 'epicast epitome predict --regions'."
+        "the table of kipoi-veff2, or the scores.tsv of 'epicast epitome predict --regions'."
     )
 
 
-def _probabilities(column: pd.Series, source: str) -> np.ndarray:
+def _probabilities(column: pd.Series, lowest: int, source: str) -> np.ndarray:
     try:
         values = column.to_numpy(float)
     except ValueError:
         texts = column.astype(str).str.strip().str.replace(",", ".")
         values = pd.to_numeric(texts, errors="coerce").to_numpy(float)
         values = np.where(np.isnan(values) & ~texts.isin(_NO_VALUE) & texts.notna(), np.inf, values)
-    if (bad := (values < 0) | (values > 1)).any():
+    if (bad := (values < lowest) | (values > 1)).any():
         raise EpicastError(
             f"{source}: the column {column.name} holds '{column.iloc[bad.argmax()]}', but chaining needs "
-            "probabilities from 0 to 1."
+            f"{'differences of ' if lowest else ''}probabilities from 0 to 1."
         )
     return values
 
 
 def _has_coordinates(header: list[str]) -> bool:
-    return any(set(names) <= set(header) for names in _COORDINATES)
+    return any(set(names) <= set(header) for names in (*_COORDINATES, VARIANT_FIELDS))
 
 
 def _spelling(field: str) -> str:
     name = field.lstrip("#").strip()
-    return name.lower() if name.lower() in _COORDINATES[0] else name
+    return name.lower() if name.lower() in (*_COORDINATES[0], *VARIANT_FIELDS, _NAME) else name
+
+
+def _told_apart(header: list[str]) -> list[str]:
+    """DeepSEA's labels repeat, and so do the columns in a table of variants. They get .1, .2, as from pandas."""
+    if not set(VARIANT_FIELDS) <= set(header):
+        return header
+    seen: Counter[str] = Counter()
+    names = []
+    for name in header:
+        names.append(f"{name}.{seen[name]}" if seen[name] else name)
+        seen[name] += 1
+    return names
 
 
 class _Frame:
     def __init__(self, frame: pd.DataFrame) -> None:
-        self._frame, self.header = frame, list(frame.columns)
+        self.header = _told_apart([_spelling(str(name)) for name in frame.columns])
+        self._frame = frame.set_axis(self.header, axis=1)
 
     def blocks(self, names: list[str]) -> Iterator[pd.DataFrame]:
         yield self._frame[names]
@@ -128,7 +157,8 @@ class _Text:
     def __init__(self, path: StrPath) -> None:
         self._path = path
         with self._lines() as lines:
-            self._separator, self.header = find_header(lines, _has_coordinates, _spelling)[1:]
+            self._separator, self._as_written = find_header(lines, _has_coordinates, _spelling)[1:]
+        self.header = _told_apart(self._as_written)
 
     def blocks(self, names: list[str]) -> Iterator[pd.DataFrame]:
         rows = map(itemgetter(*map(self.header.index, names)), self._rows())
@@ -140,7 +170,7 @@ class _Text:
             above = find_header(lines, _has_coordinates, _spelling)[0]
             reader = csv.reader(lines, delimiter=self._separator, skipinitialspace=True)
             for fields in reader:
-                if not any(map(str.strip, fields)) or fields[0].startswith("#") or fields == self.header:
+                if not any(map(str.strip, fields)) or fields[0].startswith("#") or fields == self._as_written:
                     continue
                 if len(fields) < len(self.header) or any(fields[len(self.header) :]):
                     raise EpicastError(

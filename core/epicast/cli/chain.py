@@ -36,6 +36,13 @@ from epicast.cli.options import INPUT_FILE, AssayFile, StrictCommand, one_file_p
     help="The sequence model's predictions for the alternative alleles, to rank variants.",
 )
 @option(
+    "--cell",
+    "cells",
+    multiple=True,
+    metavar="CELL",
+    help="Use only the sequence model's columns for this cell. Default: the mean over all its cells.",
+)
+@option(
     "--exclude-cell",
     "exclude_cells",
     multiple=True,
@@ -52,11 +59,12 @@ from epicast.cli.options import INPUT_FILE, AssayFile, StrictCommand, one_file_p
 def chain(**arguments: Any) -> None:
     """Combine a sequence model, such as DeepSEA, with Epitome's prediction for your cell.
 
-    SEQUENCE is the sequence model's output from 'kipoi predict -m' (tsv, h5 or parquet). SCORES is the scores.tsv
-    of 'epicast epitome predict --regions' for the same intervals, or an Epitome entry's output from Kipoi.
+    SEQUENCE is the sequence model's output from 'kipoi predict -m' (tsv, h5 or parquet), or kipoi-veff2's table of
+    variants. SCORES is the scores.tsv of 'epicast epitome predict --regions' for the same places, or an Epitome
+    entry's output from Kipoi.
 
-    Writes chain.tsv (the sequence, cell and combined score of each region and target) and columns.tsv (the columns
-    that were used), with --known also gain.tsv, and with --alt also variants.tsv.
+    Writes chain.tsv (the sequence, cell and combined score of each region and target, ranked) and columns.tsv (the
+    columns that were used), with --known also gain.tsv, and for variants also variants.tsv.
 
     \b
     Example:
