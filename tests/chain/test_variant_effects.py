@@ -36,7 +36,7 @@ def write_effects(path, labels=LABELS, variants=VARIANTS, **scores):
 
 
 @pytest.mark.parametrize(
-    "scores", [{"diff": DIFF}, {"logit": 9 * DIFF, "diff": DIFF, "ref": REF}, {"ref": REF, "alt": REF + DIFF}]
+    "scores", [{"DIFF": DIFF}, {"logit": 9 * DIFF, "diff": DIFF, "ref": REF}, {"ref": REF, "alt": REF + DIFF}]
 )
 def test_worked_case(cli, tmp_path, scores):
     SCORES.to_csv(tmp_path / "scores.tsv", sep="\t", index=False)

@@ -47,3 +47,21 @@ def test_a_nearly_full_disk_stops_the_writer(tmp_path, monkeypatch):
     with pytest.raises(EpicastError, match="disk is full"), bigwig_writer(tmp_path / "a", Genome({"1": 99})) as writer:
         writer.add_bins("1", 0, 25, np.ones(4))
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("spacing", [200, 1000, 20_000, 400_000])
+def test_the_room_claimed_is_never_less_than_the_file_takes(tmp_path, spacing):
+    """A limit just below the final size must be noticed before pyBigWig closes the file."""
+    rng, genome = np.random.default_rng(0), Genome({"1": 2_000_000_000})
+    count = min(50_000, genome.sizes["1"] // spacing)
+    starts, values = np.arange(count) * spacing, rng.random(count)
+
+    def write():
+        with bigwig_writer(tmp_path / "a", genome) as writer:
+            writer.add_intervals("1", starts, starts + 200, values)
+
+    write()
+    limit = (tmp_path / "a").stat().st_size - 1
+    with pytest.MonkeyPatch.context() as patch, pytest.raises(EpicastError, match="limit on file size"):
+        patch.setattr("resource.getrlimit", lambda _: (limit, limit))
+        write()

@@ -1,5 +1,7 @@
 import json
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import h5py
@@ -107,3 +109,18 @@ def test_damaged_panels_and_models_are_named_as_such(tmp_path, name, load, damag
         path.write_bytes(path.read_bytes()[:-100])
     with pytest.raises(EpicastError, match="truncated or damaged"):
         load(path)
+
+
+MODEL_UNDER_A_LIMIT = """
+import resource, sys
+from epicast import epitome
+model = epitome.load_model()
+resource.setrlimit(resource.RLIMIT_FSIZE, (5000, 5000))
+model.save(sys.argv[1])
+"""
+
+
+def test_a_model_that_does_not_fit_leaves_nothing(tmp_path):
+    done = subprocess.run([sys.executable, "-c", MODEL_UNDER_A_LIMIT, tmp_path / "a"], capture_output=True, text=True)
+    assert done.returncode == 1 and "limit on file size" in done.stderr.splitlines()[-1]
+    assert not list(tmp_path.iterdir())

@@ -31,6 +31,8 @@ def test_chain_of_two_models_through_kipoi(
         known = f"CTCF={test_data}/peaks/query.CTCF.narrowPeak.gz"
         cli("chain", *files, *labels, "--target", "CTCF", "--known", known, "-o", tmp_path / suffix)
         table = pd.read_csv(tmp_path / suffix / "chain.tsv", sep="\t")
+        assert table["combined"].is_monotonic_decreasing
+        table = scores[["chrom", "start", "end"]].merge(table, how="left")
         np.testing.assert_allclose(table["sequence"], sequence, atol=1e-6)
         np.testing.assert_allclose(table["cell"], scores["CTCF"], atol=1.1e-4)
         gain = pd.read_csv(tmp_path / suffix / "gain.tsv", sep="\t").iloc[0]

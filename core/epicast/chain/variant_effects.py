@@ -40,8 +40,8 @@ def effect_columns(table: Table) -> Columns:
 def _columns_by_score(table: Table) -> dict[str, list[str]]:
     found: dict[str, list[str]] = {}
     for match in map(_COLUMN.fullmatch, read_header(table)):
-        if match and match["score"] in ("diff", "ref", "alt"):
-            found.setdefault(match["score"], []).append(match[0])
+        if match and (score := match["score"].lower()) in ("diff", "ref", "alt"):
+            found.setdefault(score, []).append(match[0])
     if "diff" not in found and len(found) < 2:
         raise EpicastError(
             f"{source_name(table)} lists variants, but has no columns MODEL/LABEL/diff. "
