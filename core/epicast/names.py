@@ -9,11 +9,13 @@ from collections.abc import Iterable
 from epicast.errors import EpicastError
 
 ACCESSIBILITY_ASSAYS = ("DNase", "ATAC", "FAIRE")
-_SYNONYMS = {
-    "dnasei": "DNase",
-    "h2afz": "H2A.Z",
-    "h2az": "H2A.Z",
-    **{assay.lower(): assay for assay in ACCESSIBILITY_ASSAYS},
+_SYNONYMS = {"h2afz": "H2A.Z", "h2az": "H2A.Z"}
+# Matched without spaces and punctuation. DNASE1L3 and DNASE2 are genes, and stay targets.
+_PROTOCOL = r"(10x|bulk|pseudobulk|sc|sn|sci|dsc|dsci|mtsc|singlecell|singlenucleus|omni|fast|multiome)*"
+_ACCESSIBILITY_SPELLINGS = {
+    "DNase": r"dnase[i1]?(hs|hss|hypersensitivity|hypersensitivesites?)?|dhs",
+    "ATAC": "atac",
+    "FAIRE": "faire",
 }
 _HISTONE_MARK = re.compile(r"(h[1-4][ab]?)([krst]\d+)(me[123]|ac|ph|ub)")
 _LONGEST_FILE_NAME = 100
@@ -26,11 +28,15 @@ def name_key(name: str) -> str:
 
 
 def canonical_assay(name: str) -> str:
-    """The usual spelling of an assay: `h3k27AC` is `H3K27ac`, `DNase-seq` is `DNase` and `ctcf` is `CTCF`."""
+    """The usual spelling of an assay: `h3k27AC` is `H3K27ac`, `scATAC-seq` is `ATAC` and `ctcf` is `CTCF`."""
     key = re.sub(r"[-_ ]?seq$|-human$|-mouse$", "", name_key(name))
     if mark := _HISTONE_MARK.fullmatch(key):
         return mark[1].upper() + mark[2].upper() + mark[3]
-    return _SYNONYMS.get(re.sub(r"[-_. ]", "", key), key.upper())
+    letters = re.sub(r"[\W_]", "", key)
+    for assay, spelling in _ACCESSIBILITY_SPELLINGS.items():
+        if re.fullmatch(f"{_PROTOCOL}({spelling})(seq|sequencing)?{_PROTOCOL}(peaks)?", letters):
+            return assay
+    return _SYNONYMS.get(letters, key.upper())
 
 
 def is_histone(assay: str) -> bool:

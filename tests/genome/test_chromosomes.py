@@ -19,7 +19,7 @@ def test_ensembl_names_are_mapped_and_unknown_contigs_counted(caplog):
 
 def test_no_known_chromosome_is_refused():
     with pytest.raises(EpicastError, match="none of its chromosomes"):
-        locate(("NC_000001.11", 1, 5))
+        locate(("scaffold_1", 1, 5))
 
 
 def test_a_row_past_the_end_names_both_lengths_and_the_likely_cause():

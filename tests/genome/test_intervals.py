@@ -7,8 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from epicast import EpicastError
-from epicast.genome import intervals
-from epicast.genome.intervals import read_intervals
+from epicast.genome.intervals import read_intervals, reading
 
 ROWS = [("chr1", 100000, 100300), ("chr2", 5, 60), ("chr1", 10, 20)]
 CLEAN = "chr1\t100000\t100300\nchr2\t5\t60\nchr1\t10\t20\n"
@@ -80,7 +79,7 @@ def test_bad_files_name_the_file_and_the_cause(read, content, message):
 
 
 def test_size_limit(read, monkeypatch):
-    monkeypatch.setattr(intervals, "MAX_BED_MEGABYTES", 1)
+    monkeypatch.setattr(reading, "MAX_BED_MEGABYTES", 1)
     with pytest.raises(EpicastError, match="more than 1 MB"):
         read(gzip.compress(CLEAN.encode() * 100_000))
 
@@ -89,7 +88,7 @@ def test_size_limit(read, monkeypatch):
     ("first", "second", "strength", "summit"),
     [
         (".\t0\t.\t2.5\t-1\t-1\t10", ".\t9\t.\t7\t-1\t-1\t-1", [2.5, 7], [110, 350]),
-        (".\t0\t.\t2,5", ".\t9\t.\t7", [2.5, 7], [150, 350]),
+        (".\t0\t.\t2,5\t-1\t-1", ".\t9\t.\t7\t-1\t-1", [2.5, 7], [150, 350]),
         ("a\t30\t+\t100\t200", "b\t20\t-\t300\t400", [30, 20], [150, 350]),
         ("1.5", "0.5", [1.5, 0.5], [150, 350]),
         ("1", "2", [np.nan, np.nan], [150, 350]),

@@ -65,7 +65,7 @@ def test_a_stray_peak_does_not_make_a_chromosome_look_measured(chain):
 
 
 @pytest.mark.parametrize(
-    ("row", "message"), [(("chr1", 800, 900, 850, 1), "moves none"), (("chr2", 400, 550, 410, 1), "another assembly")]
+    ("row", "message"), [(("chr1", 800, 900, 850, 1), "moves none"), (("chr2", 520, 550, 530, 1), "another assembly")]
 )
 def test_peaks_that_the_chain_does_not_fit(chain, row, message):
     with pytest.raises(EpicastError, match=message):

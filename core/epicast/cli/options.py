@@ -7,7 +7,18 @@ from typing import Any
 
 import click
 
-INPUT_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+from epicast.io.pipes import is_pipe, rereadable
+
+
+class _InputFile(click.Path):
+    """A command never sees a pipe, only a copy that it and its workers can read again."""
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Path:
+        super().convert(value, param, ctx)
+        return rereadable(value)
+
+
+INPUT_FILE = _InputFile(exists=True, dir_okay=False, path_type=Path)
 
 
 class StrictCommand(click.Command):
@@ -65,7 +76,11 @@ def one_file_per_assay(ctx: click.Context, param: click.Parameter, pairs: Any) -
 
 
 panel_option = option(
-    "--panel", required=True, metavar="PANEL", help="Reference cells: a panel file, or a public panel's name."
+    "--panel",
+    required=True,
+    metavar="PANEL",
+    callback=lambda ctx, param, panel: str(rereadable(panel)) if is_pipe(panel) else panel,
+    help="Reference cells: a panel file, or a public panel's name.",
 )
 model_option = option("--model", type=INPUT_FILE, help="A model from 'train'. Default: the pretrained one.")
 method_option = option(

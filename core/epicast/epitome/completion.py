@@ -5,6 +5,7 @@ import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -16,19 +17,24 @@ from epicast.epitome.predictor import Predictor, create_predictor
 from epicast.epitome.scope import Scope, read_scope
 from epicast.errors import EpicastError
 from epicast.execution import map_tasks
-from epicast.genome.intervals import Intervals
+from epicast.genome.intervals import Intervals, portable, read_intervals
+from epicast.genome.regions import result_table
 from epicast.io.outputs import atomic_file, atomic_folder, write_table
+from epicast.io.pipes import rereadable
 from epicast.io.resuming import fingerprint, resumable_folder
-from epicast.io.sheets import read_table
+from epicast.io.sheets import listed_file, read_table
 from epicast.io.text import StrPath
-from epicast.names import ACCESSIBILITY_ASSAYS, canonical_assay, file_stem, name_key
+from epicast.names import ACCESSIBILITY_ASSAYS, canonical_assay, file_stem, find_name, listed, name_key
 
 log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
 class SamplePredictions:
-    """What `predict_samples` returns. With regions, `scores` has the shape (samples, regions, targets)."""
+    """What `predict_samples` returns. With regions, `scores` has the shape (samples, regions, targets).
+
+    `samples`, `regions` and `targets` label its axes, and `table` and `to_anndata` give it with those labels.
+    """
 
     samples: list[str]
     targets: list[str]
@@ -37,24 +43,58 @@ class SamplePredictions:
     summary: pd.DataFrame
 
     def table(self, target: str) -> pd.DataFrame:
-        """`chrom`, `start`, `end` and one target's score in each sample."""
+        """`chrom`, `start`, `end`, one target's score in each sample, and the regions' `name` if they have one."""
+        regions, scores = self._scored()
+        by_sample = scores[:, :, self.targets.index(find_name(target, self.targets, "target", "this result"))]
+        return result_table(regions, dict(zip(self.samples, by_sample, strict=True)))
+
+    def to_anndata(self) -> Any:
+        """An AnnData object of samples by regions, with a layer for each target. `X` is the first target's.
+
+        Regions are named by their own index if it is text, else by their names if those differ, else by place.
+        """
+        import anndata
+
+        regions, scores = self._scored()
+        if pd.api.types.is_string_dtype(regions.index):
+            labels = regions.index
+        elif "name" in regions and regions["name"].notna().all() and regions["name"].is_unique:
+            labels = regions["name"]
+        else:
+            labels = regions["chrom"] + ":" + regions["start"].astype(str) + "-" + regions["end"].astype(str)
+        layers = {target: scores[:, :, number].copy() for number, target in enumerate(self.targets)}
+        obs, var = pd.DataFrame(index=self.samples), regions.set_axis(list(labels))
+        return anndata.AnnData(scores[:, :, 0].copy(), obs, var, layers=layers)
+
+    def _scored(self) -> tuple[pd.DataFrame, np.ndarray]:
         if self.regions is None or self.scores is None:
             raise EpicastError("Only a prediction for regions has a table of scores.")
-        columns = pd.DataFrame(self.scores[:, :, self.targets.index(target)].T, columns=self.samples)
-        return pd.concat([self.regions, columns], axis=1)
+        return self.regions, self.scores
 
 
 def read_samples(sheet: StrPath) -> dict[str, Path]:
-    """Each sample's accessibility peak file, from a sheet with the columns `cell` and `file`, in its order."""
+    """Each sample's accessibility peak file, from a sheet with the columns `cell` and `file`, in its order.
+
+    Rows of other assays, such as a sample's ChIP-seq, are left out and named.
+    """
     samples: dict[str, Path] = {}
+    others: dict[int, dict[str, str]] = {}
     for line, row in read_table(sheet, ("cell", "file"), "a sample sheet").items():
         if canonical_assay(row.get("assay") or "ATAC") not in ACCESSIBILITY_ASSAYS:
-            continue
-        if name_key(row["cell"]) in map(name_key, samples):
+            others[line] = row
+        elif name_key(row["cell"]) in map(name_key, samples):
             raise EpicastError(f"{sheet}, line {line}: '{row['cell']}' is listed twice. Give each sample its own name.")
-        samples[row["cell"]] = Path(sheet).parent / row["file"]
-        if not samples[row["cell"]].is_file():
-            raise EpicastError(f"{sheet}, line {line}: there is no file {samples[row['cell']]}.")
+        else:
+            samples[row["cell"]] = listed_file(sheet, line, row["file"])
+    if others:
+        kept = set(map(name_key, samples))
+        lost = dict.fromkeys(row["cell"] for row in others.values() if name_key(row["cell"]) not in kept)
+        log.warning(
+            "%s: left out the rows of %s, which are not ATAC, DNase or FAIRE.%s",
+            sheet,
+            listed(dict.fromkeys(row["assay"] for row in others.values())),
+            f" That leaves no prediction for {listed(lost)}." if lost else "",
+        )
     return samples
 
 
@@ -83,11 +123,8 @@ def predict_samples(
         raise EpicastError("Give regions to score, or an output folder for whole tracks.")
     predictor = create_predictor(panel, model, targets, exclude_cells)
     scope = read_scope(predictor.panel, chroms, regions, liftover)
-    job = _Job(predictor, scope, precision, Path(liftover).resolve() if liftover else None)
-    # A worker on another machine starts in another folder.
-    inputs = {
-        name: peaks if isinstance(peaks, pd.DataFrame) else Path(peaks).resolve() for name, peaks in samples.items()
-    }
+    job = _Job(predictor, scope, precision, rereadable(liftover).resolve() if liftover else None)
+    inputs = {name: portable(peaks) for name, peaks in samples.items()}
     if output is None:
         return _gather(job, dict(zip(inputs, map_tasks(job.run, list(inputs.values()), "Samples"), strict=True)))
 
@@ -95,12 +132,13 @@ def predict_samples(
     settings = {
         "samples": {name: _content(peaks) for name, peaks in inputs.items()},
         "panel": predictor.panel.checksum,
+        "blacklist": _blacklist_checksum(predictor.panel),
         "model": predictor.model.checksum,
         "targets": predictor.targets,
         "chroms": scope.chroms,
-        "regions": None if scope.table is None else _content(scope.table),
+        "regions": None if scope.regions is None else _checksum(result_table(scope.regions, {})),
         "precision": precision,
-        "liftover": liftover and fingerprint(liftover),
+        "liftover": job.liftover and fingerprint(job.liftover),
     }
     with resumable_folder(output, settings) as folder:
         folders = {name: folder / file_stem(name) for name in inputs}
@@ -148,23 +186,36 @@ class _Job:
         return all((folder / file).exists() for file in files)
 
     def read(self, folder: Path) -> _SampleResult:
-        scores = None if self.scope.table is None else pd.read_csv(folder / "scores.tsv", sep="\t", low_memory=False)
+        scores = None
+        if self.scope.table is not None:
+            scores = pd.read_csv(folder / "scores.tsv", sep="\t", low_memory=False)
+            # A name that would run as a formula was written with a leading quote.
+            scores = scores.rename(columns=lambda name: name.removeprefix("'"))
         return pd.read_csv(folder / "summary.tsv", sep="\t"), scores
 
 
 def _gather(job: _Job, results: dict[str, _SampleResult]) -> SamplePredictions:
     summary = pd.concat({name: summary for name, (summary, _) in results.items()}, names=["sample"])
-    tables = [scores.iloc[:, 3:].to_numpy(np.float32) for _, scores in results.values() if scores is not None]
+    tables = [scores[job.predictor.targets].to_numpy("f4") for _, scores in results.values() if scores is not None]
     return SamplePredictions(
         list(results),
         job.predictor.targets,
-        job.scope.table,
+        None if job.scope.regions is None else result_table(job.scope.regions, {}),
         np.stack(tables) if tables else None,
         summary.reset_index("sample").reset_index(drop=True),
     )
 
 
-def _content(intervals: Intervals) -> str:
-    if isinstance(intervals, pd.DataFrame):
-        return hashlib.sha256(pd.util.hash_pandas_object(intervals, index=False).to_numpy().tobytes()).hexdigest()
-    return fingerprint(intervals)
+def _content(intervals: Path | pd.DataFrame) -> str:
+    return _checksum(read_intervals(intervals)) if isinstance(intervals, pd.DataFrame) else fingerprint(intervals)
+
+
+def _checksum(table: pd.DataFrame) -> str:
+    return hashlib.sha256(pd.util.hash_pandas_object(table, index=False).to_numpy().tobytes()).hexdigest()
+
+
+def _blacklist_checksum(panel: Panel) -> str:
+    digest = hashlib.sha256()
+    for chrom, peaks in panel.blacklist().peaks.items():
+        digest.update(chrom.encode() + peaks["start"].tobytes() + peaks["end"].tobytes())
+    return digest.hexdigest()

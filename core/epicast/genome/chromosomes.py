@@ -29,10 +29,31 @@ _ASSEMBLY_BY_CHR1_LENGTH = {
 }
 
 
+# Peak callers extend reads past a chromosome's end by up to a fragment's length. Assemblies differ by far more.
+MAX_OVERHANG = 1000
+_HUMAN = [*map(str, range(1, 23)), "x", "y"]
+_MOUSE = [*map(str, range(1, 20)), "x", "y"]
+_REFSEQ_KEYS = {
+    **{f"nc_{number:06d}": key for number, key in enumerate(_HUMAN, 1)},
+    **{f"nc_{number:06d}": key for number, key in enumerate(_MOUSE, 67)},
+    "nc_012920": "m",
+    "nc_005089": "m",
+}
+_HG19_VERSIONS = (10, 11, 11, 11, 9, 11, 13, 10, 11, 10, 9, 11, 10, 8, 9, 9, 10, 9, 9, 10, 8, 10, 10, 9)
+_ASSEMBLY_BY_REFSEQ = {
+    f"NC_{number:06d}.{version + later}": assembly
+    for later, assembly in enumerate(("hg19", "hg38"))
+    for number, version in enumerate(_HG19_VERSIONS, 1)
+}
+# Cell Ranger's references of two species put the assembly before each name: GRCh38_chr1.
+_ASSEMBLY_BY_PREFIX = {"grch37": "hg19", "grch38": "hg38", "grcm38": "mm10", "grcm39": "mm39"}
+_NUMBERED_SEX_CHROMOSOMES = {"23": "x", "24": "y"}
+
+
 def chrom_key(name: str) -> str:
-    """What UCSC's and Ensembl's names of a chromosome share."""
+    """What UCSC's, Ensembl's and RefSeq's names of a chromosome share."""
     key = name.strip().lower().removeprefix("chr")
-    return "m" if key == "mt" else key
+    return "m" if key == "mt" else _REFSEQ_KEYS.get(key.partition(".")[0], key)
 
 
 @dataclass(frozen=True)
@@ -56,10 +77,10 @@ class Genome:
     def _by_key(self) -> dict[str, str]:
         return {chrom_key(name): name for name in self.sizes}
 
-    @property
+    @cached_property
     def assembly(self) -> str:
         """The assembly's UCSC name, known by the length of chromosome 1, or 'custom'."""
-        return _ASSEMBLY_BY_CHR1_LENGTH.get(self.sizes.get(self.find("1") or "", 0), "custom")
+        return _ASSEMBLY_BY_CHR1_LENGTH.get(self.sizes.get(self._by_key.get("1", ""), 0), "custom")
 
     def describe(self) -> dict[str, Any]:
         """The genome's part of a panel's or model's description."""
@@ -67,7 +88,14 @@ class Genome:
 
     def find(self, name: str) -> str | None:
         """This genome's name for a chromosome (`1`, `Chr1` and `chr1` are one), or None."""
-        return name if name in self.sizes else self._by_key.get(chrom_key(name))
+        if name in self.sizes:
+            return name
+        prefix, _, rest = name.lower().partition("_")
+        if _ASSEMBLY_BY_PREFIX.get(prefix, prefix) == self.assembly:
+            name = rest.lstrip("_")
+        elif self.assembly.startswith("h") and chrom_key(name) not in self._by_key:
+            name = _NUMBERED_SEX_CHROMOSOMES.get(name, name)
+        return self._by_key.get(chrom_key(name))
 
     def select(self, names: Iterable[str]) -> list[str]:
         """The named chromosomes in genome order, or all of them where none is named."""
@@ -80,7 +108,8 @@ class Genome:
     def locate(self, intervals: pd.DataFrame, source: object) -> np.ndarray:
         """For each row of `read_intervals`, its chromosome's index in `names`, or -1 if the genome lacks it.
 
-        Such rows are counted in a note. A row past its chromosome's end, or no known row at all, is an error.
+        Such rows are counted in a note, and it is an error if they are the most. A row that overhangs its
+        chromosome's end a little is clipped in `intervals` itself, and one that lies further out is an error.
         """
         codes, theirs = pd.factorize(intervals["chrom"])
         order = {name: index for index, name in enumerate(self.names)}
@@ -90,21 +119,46 @@ class Genome:
             raise EpicastError(
                 f"{source}: none of its chromosomes ({listed(theirs, 5)}) is in the genome ({listed(self.names, 5)})."
             )
+        self._check_accessions(theirs, source)
+        self._clip(intervals, index, source)
+        if skipped := int((index < 0).sum()):
+            lacking = listed(theirs[known < 0], 5)
+            # A genome may leave out ordinary chromosomes on purpose.
+            is_strange = (known < 0) & np.array([chrom_key(name) not in _HUMAN for name in theirs])
+            if is_strange[codes].mean() > 0.5:
+                raise EpicastError(
+                    f"{source}: {skipped:,} of its {len(index):,} rows are on sequences that the genome lacks "
+                    f"({lacking}). Check its columns and its assembly, or remove those rows."
+                )
+            log.warning(
+                "%s: skipped %s row(s) on chromosomes that the genome lacks (%s).", source, f"{skipped:,}", lacking
+            )
+        return index
+
+    def _check_accessions(self, names: Iterable[str], source: object) -> None:
+        for name in names:
+            theirs = _ASSEMBLY_BY_REFSEQ.get(name, self.assembly)
+            if self.assembly not in (theirs, "custom"):
+                raise EpicastError(
+                    f"{source} is from another assembly: {name} belongs to {theirs}, not to {self.assembly}."
+                )
+
+    def _clip(self, intervals: pd.DataFrame, index: np.ndarray, source: object) -> None:
         lengths = np.array(list(self.sizes.values()))[index]
-        beyond = (index >= 0) & (intervals["end"].to_numpy() > lengths)
+        start, end = intervals["start"].to_numpy(), intervals["end"].to_numpy()
+        overhangs = (index >= 0) & (end > lengths)
+        beyond = overhangs & ((start >= lengths) | (end > lengths + MAX_OVERHANG))
         if beyond.any():
             row, length = intervals.iloc[beyond.argmax()], lengths[beyond.argmax()]
             raise EpicastError(
                 f"{source}, line {row['line']}: {row['chrom']}:{row['start']}-{row['end']} reaches {row['end']:,}, "
                 f"past the chromosome's end at {length:,} in this genome ({self.assembly}); "
-                f"{beyond.sum():,} row(s) do. The file is probably from another assembly, such as hg19 for hg38."
+                f"{beyond.sum():,} row(s) do. The file is probably from another assembly."
             )
-        if skipped := int((index < 0).sum()):
-            log.warning(
-                "%s: skipped %s row(s) on chromosomes that the genome lacks (%s).",
-                *(source, f"{skipped:,}", listed(theirs[known < 0], 5)),
-            )
-        return index
+        if overhangs.any():
+            intervals["end"] = np.where(overhangs, lengths, end)
+            intervals["summit"] = np.minimum(intervals["summit"], intervals["end"] - 1)
+            log.warning("%s: clipped %s row(s) at the chromosome's end.", source, f"{overhangs.sum():,}")
 
 
 def read_genome(path: StrPath | Genome) -> Genome:

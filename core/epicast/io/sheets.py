@@ -4,11 +4,12 @@ import csv
 import os
 import re
 from collections.abc import Callable, Collection, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
 
 from epicast.errors import EpicastError
+from epicast.io.pipes import folder_of, is_pipe, rereadable
 from epicast.io.text import StrPath, read_lines
 from epicast.names import canonical_assay, name_key
 
@@ -64,6 +65,14 @@ def read_table(path: StrPath, required: Sequence[str], what: str) -> dict[int, d
     return rows
 
 
+def listed_file(sheet: StrPath, line: int, name: str) -> Path:
+    """The file that a line of a sheet names. It must exist."""
+    file = rereadable(folder_of(sheet) / name)
+    if not file.is_file():
+        raise EpicastError(f"{sheet}, line {line}: there is no file {file}. Paths are relative to the sheet.")
+    return file
+
+
 def read_sheet(path: StrPath) -> list[Experiment]:
     """The experiments of a sample sheet: `cell`, `assay`, `file` and optionally `missing_chroms`.
 
@@ -72,9 +81,7 @@ def read_sheet(path: StrPath) -> list[Experiment]:
     spellings: dict[str, str] = {}
     experiments: dict[tuple[str, str, Path], Experiment] = {}
     for line, row in read_table(path, ("cell", "assay", "file"), "a sample sheet").items():
-        file = Path(path).parent / row["file"]
-        if not file.is_file():
-            raise EpicastError(f"{path}, line {line}: there is no file {file}. Paths are relative to the sheet.")
+        file = listed_file(path, line, row["file"])
         cell = spellings.setdefault(name_key(row["cell"]), row["cell"])
         assay = canonical_assay(row["assay"])
         missing = re.findall(r"[^\s,;]+", row.get("missing_chroms", ""))
@@ -94,7 +101,9 @@ def group_replicates(
         cell, assay = spellings.setdefault(name_key(row.cell), row.cell), canonical_assay(row.assay)
         if (cell, assay) in existing:
             raise EpicastError(f"The panel already has {assay} of {cell}. Remove that row, or rename the cell.")
-        groups.setdefault((cell, assay), []).append(row)
+        groups.setdefault((cell, assay), []).append(
+            replace(row, file=rereadable(row.file)) if is_pipe(row.file) else row
+        )
     if not groups:
         raise EpicastError("A panel needs at least one track.")
     return groups

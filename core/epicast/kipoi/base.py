@@ -21,6 +21,7 @@ from kipoi_utils.utils import classproperty
 
 from epicast.errors import EpicastError
 from epicast.execution import running
+from epicast.io.pipes import is_pipe, rereadable
 from epicast.kipoi.ragged import Block, ragged_batches
 
 FURTHER_EXAMPLE_ARGUMENTS = "example/arguments.json"
@@ -43,7 +44,7 @@ def path_argument(name: str, value: object) -> str:
     """A dataloader's argument as a path or name. Kipoi passes on whatever the JSON held."""
     if not isinstance(value, str | os.PathLike) or not value:
         raise EpicastError(f"The dataloader's argument '{name}' must be a file's name in quotes, not {value!r}.")
-    return str(os.fspath(value))
+    return str(rereadable(value) if is_pipe(value) else os.fspath(value))
 
 
 def tracks_argument(value: object) -> dict[str, Path]:
@@ -65,6 +66,12 @@ def signature(weights: Path, targets: Sequence[str]) -> int:
     return int.from_bytes(digest[:7])
 
 
+def _range_ids(intervals: pd.DataFrame) -> np.ndarray:
+    """Each interval's name, or else its row's number."""
+    numbers = intervals.index.to_series().astype(str)
+    return np.asarray(intervals.get("name", numbers).fillna(numbers), str)
+
+
 class IntervalLoader(BatchIterator):
     """Batches of features for a user's intervals. They are sized by memory, whatever Kipoi's `batch_size`."""
 
@@ -77,7 +84,7 @@ class IntervalLoader(BatchIterator):
                 chr=intervals["chrom"].to_numpy(str),
                 start=intervals["start"].to_numpy(),
                 end=intervals["end"].to_numpy(),
-                id=intervals.index.to_numpy().astype(str),
+                id=_range_ids(intervals),
                 strand=np.full(len(intervals), "*"),
             )
             inputs |= self._further_inputs(intervals) | {"signature": np.full(len(intervals), self._signature)}

@@ -39,7 +39,8 @@ class SampleComparison:
     Attributes
     ----------
     scores
-        By target, `chrom`, `start`, `end` and a column per sample, with regions in input order.
+        By target, `chrom`, `start`, `end` and a column per sample, with regions in input order. Regions
+        keep their index and, in a last column, their `name`.
     regions
         For each `target`, the same columns for the regions of largest `change`: highest less lowest probability.
     targets
@@ -86,7 +87,7 @@ def compare_samples(
     files = samples if isinstance(samples, Mapping) else read_samples(samples)
     if len(files) < 2:
         raise EpicastError(f"A comparison needs two or more samples with accessibility peaks, not {len(files)}.")
-    if clashes := [name for name in files if name in _OWN_COLUMNS]:
+    if clashes := [name for name in files if name in (*_OWN_COLUMNS, "name")]:
         raise EpicastError(f"The tables have a column '{clashes[0]}' of their own. Give that sample another name.")
     if top < 1:
         raise EpicastError(f"The number of regions to list must be 1 or more, not {top}.")
@@ -112,7 +113,7 @@ def compare_samples(
         else:
             predicted = predict(files, regions=scored, liftover=liftover)
         scores = {target: predicted.table(target) for target in predicted.targets}
-        result = SampleComparison(scores, *_rank(scores, top), counts)
+        result = SampleComparison(scores, *_rank(scores, predicted.samples, top), counts)
         results.write_tables(regions=result.regions, targets=result.targets, samples=result.samples)
         if results.folder:
             (results.folder / "scores").mkdir()
@@ -155,15 +156,17 @@ def _normalised(predicted: SamplePredictions, background: SamplePredictions) -> 
     return replace(predicted, scores=np.stack([match_quantiles(*pair) for pair in pairs], axis=2))
 
 
-def _rank(scores: dict[str, pd.DataFrame], top: int) -> tuple[pd.DataFrame, pd.DataFrame]:
+def _rank(scores: dict[str, pd.DataFrame], samples: list[str], top: int) -> tuple[pd.DataFrame, pd.DataFrame]:
     """`SampleComparison.regions` and `.targets`."""
     regions, rows = {}, []
     for target, table in scores.items():
-        values = table.iloc[:, 3:].dropna()
+        table = table.reset_index(drop=True)
+        values = table[samples].dropna()
         highest = values.max(axis=1)
         change = highest - values.min(axis=1)
         largest = change.nlargest(top)
-        regions[target] = table.loc[largest.index].assign(target=target, change=largest)[[*_OWN_COLUMNS, *values]]
+        columns = [*_OWN_COLUMNS, *table.columns.drop(list(_OWN_COLUMNS), errors="ignore")]
+        regions[target] = table.loc[largest.index].assign(target=target, change=largest)[columns]
         turnover = change.sum() / highest.sum() if highest.any() else np.nan
         rows.append({"target": target, "turnover": turnover, "mean_change": change.mean(), "regions": len(change)})
     targets = pd.DataFrame(rows).sort_values("turnover", ascending=False, ignore_index=True)

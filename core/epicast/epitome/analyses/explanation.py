@@ -20,6 +20,7 @@ from epicast.epitome.segments import region_scores
 from epicast.errors import EpicastError
 from epicast.execution import map_tasks
 from epicast.genome.intervals import Intervals, source_name
+from epicast.genome.regions import PLACE_COLUMNS
 from epicast.io.text import StrPath
 from epicast.names import listed
 from epicast.reporting.report import Report
@@ -34,6 +35,8 @@ _MOST_TARGETS_DRAWN, _MOST_REGIONS_DRAWN, _MOST_REGIONS_LISTED = 4, 400, 5
 @dataclass(frozen=True)
 class Explanation:
     """What `explain` returns. `region` counts the input's rows from 1, and NaN is not measured.
+
+    Where the regions have names, both tables end with a column `name`.
 
     Attributes
     ----------
@@ -72,14 +75,14 @@ def explain(
     with job_results(output, report, inputs) as results:
         predictor = create_predictor(panel, model, targets, exclude_cells).with_files(peaks, tracks, liftover)
         panel, scope = predictor.panel, read_scope(predictor.panel, (), regions, liftover)
-        assert scope.table is not None
+        assert scope.table is not None and scope.regions is not None
         if len(scope.table) * sum(len(panel.references(target)) for target in predictor.targets) > MOST_ROWS:
             raise EpicastError(f"The evidence would take over {MOST_ROWS:,} rows. Explain fewer regions or targets.")
         jaccard = nearest_cells(predictor.query[ACCESSIBILITY], panel, panel.genome.names)
         ranked = {target: jaccard[jaccard.index.isin(panel.references(target))] for target in predictor.targets}
         found = map_tasks(partial(_gather, predictor, scope, ranked), scope.chroms, "Explaining")
         facts = pd.concat(found).reindex(range(len(scope.table)))
-        result = _tabulate(predictor, scope.table, ranked, facts)
+        result = _tabulate(predictor, scope.regions, ranked, facts)
         if result.regions["probability"].isna().all():
             raise EpicastError(
                 f"No region of {source_name(regions)} can be predicted: the query or every reference was not "
@@ -133,7 +136,7 @@ def _tabulate(
     regions, evidence = [], []
     for target, jaccard in ranked.items():
         cells = list(jaccard.index)
-        place = pd.DataFrame({"target": target, "region": np.arange(1, len(table) + 1)}).join(table)
+        place = pd.DataFrame({"target": target, "region": np.arange(1, len(table) + 1)}).join(table[PLACE_COLUMNS])
         probability, bound = fact("probability", target, [""]), fact("peak", target, cells)
         threshold = predictor.calibrations[target].operating_point(target)["threshold"]
         regions.append(
@@ -156,7 +159,8 @@ def _tabulate(
                 effect=np.round((probability - fact("probability", target, cells)).astype(float), 4).ravel(),
             )
         )
-    return Explanation(pd.concat(regions, ignore_index=True), pd.concat(evidence, ignore_index=True))
+    names = table.filter(["name"])
+    return Explanation(*(pd.concat(parts).join(names).reset_index(drop=True) for parts in (regions, evidence)))
 
 
 def _report(panel: Panel, source: str, result: Explanation, notes: Sequence[str]) -> Report:
@@ -189,7 +193,7 @@ def _report(panel: Panel, source: str, result: Explanation, notes: Sequence[str]
             f"and {row.bound} of {row.references} references are bound."
         )
         own = result.evidence[(result.evidence["target"] == row.target) & (result.evidence["region"] == row.region)]
-        own = own.loc[:, "reference":].head(MOST_REFERENCES_HIDDEN).round(2)
+        own = own.loc[:, "reference":"effect"].head(MOST_REFERENCES_HIDDEN).round(2)
         report.table(own.assign(**{flag: own[flag].map({0: "no", 1: "yes"}) for flag in ("bound", "accessible")}))
     return report
 
