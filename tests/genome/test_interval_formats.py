@@ -26,8 +26,12 @@ def text(row, header=""):
     """Spaces become tabs, and ~ a space."""
     lines = [header] if header else []
     for n, (c, s, e, v, top) in enumerate(PEAKS, 1):
-        values = dict(c=c, s=s, e=e, v=v, top=top, n=n, s1=s + 1, top1=top + 1, w=e - s, offset=top - s)
-        lines.append(row.format(**values, bare=c[3:].replace("X", "23"), left=s - 300, right=e + 300, other=9 - v))
+        values = {"c": c, "s": s, "e": e, "v": v, "top": top, "n": n, "s1": s + 1, "top1": top + 1, "w": e - s}
+        lines.append(
+            row.format(
+                **values, offset=top - s, bare=c[3:].replace("X", "23"), left=s - 300, right=e + 300, other=9 - v
+            )
+        )
     return "\n".join(lines).replace(" ", "\t").replace("~", " ") + "\n"
 
 

@@ -1,8 +1,9 @@
-"""The one reader of signal tracks: bigWig files, bigWig addresses and bedGraph text, told apart by content."""
+"""The one reader of signal tracks: bigWig files, bigWig addresses, bedGraph and wig, told apart by content."""
 
 import csv
 import io
 import itertools
+import logging
 import re
 import struct
 import tempfile
@@ -17,16 +18,21 @@ import pandas as pd
 import pybigtools
 
 from epicast.errors import EpicastError
+from epicast.genome import wig
 from epicast.genome.bigwig_writer import bigwig_writer
-from epicast.genome.chromosomes import MAX_CHROMOSOME_LENGTH, MAX_CHROMOSOMES, Genome, chrom_key
+from epicast.genome.chromosomes import MAX_CHROMOSOME_LENGTH, MAX_CHROMOSOMES, MAX_OVERHANG, Genome, chrom_key
+from epicast.genome.intervals import input_kind
+from epicast.genome.intervals.splitting import NOT_DATA
+from epicast.io.pipes import rereadable
 from epicast.io.text import BIGWIG_SIGNATURE, StrPath, binary_format, open_bytes
 from epicast.names import listed
+
+log = logging.getLogger(__name__)
 
 _INDEX_HEADER_BYTES = 48
 _ROW = np.dtype([("start", "i4"), ("end", "i4"), ("value", "f4"), ("line", "i8")])
 _BLOCK_CHARACTERS = 1 << 24
 _ROWS_PER_WRITE = 1 << 20
-_NOT_DATA = ("#", "track ", "track\t", "browser ", "browser\t")
 _NO_VALUE = ["NA", "NaN", "nan", "."]
 _NOT_ONE_ROW = "expected the four columns of a bedGraph (chromosome, start, end, value) between tabs or spaces"
 
@@ -38,7 +44,7 @@ def is_url(source: StrPath) -> bool:
 class SignalFile:
     """Exact values of a track, by range. Zoom summaries are never used.
 
-    A bedGraph is converted once to a temporary bigWig, which lives as long as this object. Copies sent to
+    A bedGraph or wig is converted once to a temporary bigWig, which lives as long as this object. Copies sent to
     other processes read that same file.
     """
 
@@ -50,12 +56,15 @@ class SignalFile:
             return
         found = binary_format(source)
         if found == "bigWig":
-            _check_bigwig_is_whole(Path(source))
+            self._location = str(rereadable(source))
+            _check_bigwig_is_whole(Path(self._location))
         elif found:
-            raise EpicastError(f"{source} is in {found} format, but a track must be a bigWig or a bedGraph.")
+            raise EpicastError(f"{source} is in {found} format, but a track must be a bigWig, a bedGraph or a wig.")
+        elif (kind := input_kind(source)) in ("fragments", "alignments"):
+            raise EpicastError(f"{source} holds {kind}, not signal. Make a bigWig of it first, as with bamCoverage.")
         else:
             self._folder = tempfile.TemporaryDirectory(prefix="epicast-")
-            self._location = str(_convert_bedgraph(source, Path(self._folder.name)))
+            self._location = str(_convert_text(source, Path(self._folder.name)))
             self.states_sizes = False
 
     def __getstate__(self) -> dict[str, Any]:
@@ -68,22 +77,30 @@ class SignalFile:
             return Genome(dict(reader.chroms()))
 
     def check_genome(self, genome: Genome, whose: str = "the panel") -> None:
-        """Refuse a track whose chromosomes do not fit `genome`."""
+        """Refuse a track whose chromosomes do not fit `genome`, and clip text that overhangs their ends a little."""
         shared = {chrom: ours for chrom in self.genome.names if (ours := genome.find(chrom))}
         if not shared:
             raise EpicastError(
                 f"{self.name}: none of its chromosomes ({listed(self.genome.names, 5)}) is in {whose} "
                 f"({listed(genome.names, 5)})."
             )
+        clipped = {}
         for chrom, ours in shared.items():
             size, expected = self.genome.sizes[chrom], genome.sizes[ours]
+            fits = size == expected if self.states_sizes else size <= expected + MAX_OVERHANG
             # The mitochondrion has two lengths within hg19.
-            if chrom_key(chrom) != "m" and (size != expected if self.states_sizes else size > expected):
+            if not fits and chrom_key(chrom) != "m":
+                is_known = self.states_sizes and self.genome.assembly not in ("custom", genome.assembly)
                 raise EpicastError(
                     f"{self.name}: {chrom} {'is' if self.states_sizes else 'reaches'} {size:,} bp, but it is "
-                    f"{expected:,} bp in {whose} ({genome.assembly}). The file is probably from another assembly, "
-                    "such as hg19 for hg38. Use tracks of one assembly."
+                    f"{expected:,} bp in {whose} ({genome.assembly}). The file is probably from another assembly"
+                    f"{f', {self.genome.assembly}' if is_known else ''}. Use tracks of one assembly."
                 )
+            if fits and size > expected:
+                clipped[chrom] = expected
+        if clipped:
+            self.genome = Genome(self.genome.sizes | clipped)
+            log.warning("%s: clipped what runs past the end of %s.", self.name, listed(clipped, 5))
 
     def has_data(self, chrom: str, start: int = 0, end: int = MAX_CHROMOSOME_LENGTH) -> bool:
         """Whether the file has a value in this range."""
@@ -176,20 +193,19 @@ def _claims_fit(file: IO[bytes], size: int) -> bool:
     return not nodes and name_bytes * max(1, name_count) <= size
 
 
-def _convert_bedgraph(path: StrPath, folder: Path) -> Path:
+def _convert_text(path: StrPath, folder: Path) -> Path:
     """Spool the rows by chromosome, so that only one chromosome is ever in memory, then sort and write them."""
     spools: dict[str, tuple[str, Path]] = {}
     sizes: dict[str, int] = {}
-    for chroms, rows in _bedgraph_blocks(path):
-        for chrom, members in chroms.groupby(chroms, sort=False).indices.items():
-            name, spool = spools.setdefault(chrom_key(str(chrom)), (str(chrom), folder / str(len(spools))))
-            if len(spools) > MAX_CHROMOSOMES:
-                raise EpicastError(f"{path} has more than {MAX_CHROMOSOMES:,} sequences, the limit for a genome.")
-            sizes[name] = max(sizes.get(name, 0), int(rows["end"][members].max()))
-            with spool.open("ab") as file:
-                file.write(rows[members].tobytes())
+    for chrom, rows in _text_rows(path):
+        name, spool = spools.setdefault(chrom_key(chrom), (chrom, folder / str(len(spools))))
+        if len(spools) > MAX_CHROMOSOMES:
+            raise EpicastError(f"{path} has more than {MAX_CHROMOSOMES:,} sequences, the limit for a genome.")
+        sizes[name] = max(sizes.get(name, 0), int(rows["end"].max()))
+        with spool.open("ab") as file:
+            file.write(rows.tobytes())
     if not sizes:
-        raise EpicastError(f"{path} is empty: it has no bedGraph rows with a value.")
+        raise EpicastError(f"{path} is empty: it has no rows with a value.")
     converted = folder / "converted.bigWig"
     with bigwig_writer(converted, Genome(sizes)) as writer:
         for name, spool in spools.values():
@@ -209,27 +225,52 @@ def _sorted_rows(rows: np.ndarray, path: StrPath) -> np.ndarray:
     rows = rows[np.r_[True, content[1:] != content[:-1]]]
     if (overlaps := rows["start"][1:] < rows["end"][:-1]).any():
         first, second = sorted(rows["line"][overlaps.argmax() :][:2])
-        raise EpicastError(f"{path}, lines {first} and {second} overlap. A bedGraph gives each base one value.")
+        raise EpicastError(f"{path}, lines {first} and {second} overlap. A track gives each base one value.")
     return rows
 
 
-def _bedgraph_blocks(path: StrPath) -> Iterator[tuple[pd.Series, np.ndarray]]:
-    """Chromosome names and checked rows, a block of text at a time."""
-    lines_before, first_row = 0, True
+def _text_rows(path: StrPath) -> Iterator[tuple[str, np.ndarray]]:
+    """Checked rows, some of one chromosome at a time."""
+    blocks = _text_blocks(path)
+    first = next(blocks, "")
+    if wig.DECLARATION.search(first):
+        for chrom, *columns in wig.wig_steps(itertools.chain([first], blocks), path):
+            if len(rows := _as_rows(*columns)):
+                yield chrom, rows
+    else:
+        for chroms, rows in _bedgraph_blocks(itertools.chain([first], blocks), path):
+            for name, members in chroms.groupby(chroms, sort=False).indices.items():
+                yield str(name), rows[members]
+
+
+def _text_blocks(path: StrPath) -> Iterator[str]:
     with open_bytes(path) as stream:
         text = io.TextIOWrapper(stream, encoding="utf-8-sig", errors="replace")
         while block := text.read(_BLOCK_CHARACTERS) + text.readline(_BLOCK_CHARACTERS):
             if "\0" in block:
-                raise EpicastError(f"{path} is neither a bigWig nor a bedGraph in UTF-8 text.")
-            lines = block.removesuffix("\n").replace('"', "").split("\n")
-            is_data = np.array([bool(line.strip()) and not line.startswith(_NOT_DATA) for line in lines])
-            if first_row and is_data.any():
-                first_row = False
-                is_data[is_data.argmax()] = not re.search(r"start\S*\s+\S*(end|stop)", lines[is_data.argmax()], re.I)
-            if is_data.any():
-                numbers = lines_before + 1 + np.flatnonzero(is_data)
-                yield _parse_rows(list(itertools.compress(lines, is_data)), numbers, path)
-            lines_before += len(lines)
+                raise EpicastError(f"{path} is neither a bigWig nor a bedGraph or wig in UTF-8 text.")
+            yield block
+
+
+def _as_rows(*columns: Any) -> np.ndarray:
+    rows = np.empty(len(columns[0]), _ROW)
+    rows["start"], rows["end"], rows["value"], rows["line"] = columns
+    return rows
+
+
+def _bedgraph_blocks(blocks: Iterator[str], path: StrPath) -> Iterator[tuple[pd.Series, np.ndarray]]:
+    """Chromosome names and checked rows, a block of text at a time."""
+    lines_before, first_row = 0, True
+    for block in blocks:
+        lines = block.removesuffix("\n").replace('"', "").split("\n")
+        is_data = np.array([bool(line.strip()) and not line.startswith(NOT_DATA) for line in lines])
+        if first_row and is_data.any():
+            first_row = False
+            is_data[is_data.argmax()] = not re.search(r"start\S*\s+\S*(end|stop)", lines[is_data.argmax()], re.I)
+        if is_data.any():
+            numbers = lines_before + 1 + np.flatnonzero(is_data)
+            yield _parse_rows(list(itertools.compress(lines, is_data)), numbers, path)
+        lines_before += len(lines)
 
 
 def _parse_rows(lines: list[str], numbers: np.ndarray, path: StrPath) -> tuple[pd.Series, np.ndarray]:
@@ -258,6 +299,4 @@ def _parse_rows(lines: list[str], numbers: np.ndarray, path: StrPath) -> tuple[p
     refuse((start < 0) | (end > MAX_CHROMOSOME_LENGTH), f"coordinates must lie between 0 and {MAX_CHROMOSOME_LENGTH:,}")
     refuse(end <= start, "the end must be greater than the start")
     refuse(known & ~(np.abs(value) < 1e38), "expected a finite number, with a decimal point, in the fourth column")
-    rows = np.empty(len(lines), _ROW)
-    rows["start"], rows["end"], rows["value"], rows["line"] = start, end, value, numbers
-    return fields[0][known].reset_index(drop=True), rows[known]
+    return fields[0][known].reset_index(drop=True), _as_rows(start, end, value, numbers)[known]

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -13,12 +14,14 @@ import pandas as pd
 
 from epicast.errors import EpicastError
 from epicast.io import containers
+from epicast.io.pipes import rereadable
 from epicast.io.text import StrPath, binary_format, open_bytes, read_lines
 
 MAX_NAMES = 10_000_000
 _MAX_NAMES_MEGABYTES = 500
 _BLOCK = 1 << 21
 _MATRIX_MARKET = re.compile(rb"%%MatrixMarket\s+matrix\s+coordinate\s+(integer|real|pattern)\s+general", re.I)
+_NO_MATRIX = "Put the counts of cells by peaks there, as SnapATAC2's make_peak_matrix does."
 _BED_ROW = re.compile(r"(\S+)\s+(\d+)\s+(\d+)(\s|$)")
 
 # The cell, the feature and the value of some of a matrix's entries.
@@ -39,10 +42,10 @@ class CellMatrix:
 def read_cell_matrix(matrix: Any, features: StrPath | None = None, barcodes: StrPath | None = None) -> CellMatrix:
     """An AnnData object, an .h5ad file, 10x's .h5 or folder, or its matrix.mtx with `features` and `barcodes`."""
     if hasattr(matrix, "obs"):
-        columns = {str(name): matrix.obs[name].copy for name in matrix.obs}
-        names = list(map(str, matrix.obs_names)), _anndata_features(matrix.var_names, matrix.var, list)
-        return CellMatrix("the AnnData object", *names, partial(_array_entries, matrix.X), columns)
-    path = Path(matrix)
+        if matrix.X is None:
+            raise EpicastError(f"The AnnData object has no matrix X. {_NO_MATRIX}")
+        return _anndata_matrix("the AnnData object", matrix.obs, matrix.var, partial(_array_entries, matrix.X))
+    path = rereadable(matrix)
     if path.is_dir():
         folder, path = path, _one_of(path, "matrix.mtx")
         features = features or _one_of(folder, "peaks.bed", "features.tsv")
@@ -60,63 +63,87 @@ def _one_of(folder: Path, *names: str) -> Path:
 
 
 def _read_hdf5(path: Path) -> CellMatrix:
-    with containers.reading(path) as file:
-        containers.check_self_contained(file)
+    with _reading(path) as file:
         if "matrix/barcodes" in file:
-            names = _values(file["matrix/barcodes"]), _values(file["matrix/features/id"])
+            names = _names(file["matrix/barcodes"]), _names(file["matrix/features/id"])
             return CellMatrix(str(path), *names, partial(_hdf5_entries, path, "matrix"), {})
         if "X" not in file or not all(isinstance(file.get(part), h5py.Group) for part in ("obs", "var")):
-            raise EpicastError(f"{path} holds neither a 10x matrix nor the matrix X of AnnData 0.7 or later.")
-        obs, var = file["obs"], file["var"]
-        columns = {name: partial(_read_annotation, path, name) for name in obs.attrs.get("column-order", ())}
-        features = _anndata_features(_values(var[var.attrs["_index"]]), var, _values)
-        barcodes = _values(obs[obs.attrs["_index"]])
-        shape = tuple(file["X"].attrs.get("shape", getattr(file["X"], "shape", ())))
-        if shape != (len(barcodes), len(features)):
-            raise ValueError("X does not fit obs and var")
-        return CellMatrix(str(path), barcodes, features, partial(_hdf5_entries, path, "X"), columns)
+            raise EpicastError(
+                f"{path} holds neither a 10x matrix nor the matrix X of AnnData 0.7 or later. {_NO_MATRIX}"
+            )
+        obs, var = _read_frame(file["obs"]), _read_frame(file["var"])
+        if tuple(file["X"].attrs.get("shape", getattr(file["X"], "shape", ()))) != (len(obs), len(var)):
+            raise EpicastError(f"{path} is damaged: X does not fit obs and var.")
+        return _anndata_matrix(str(path), obs, var, partial(_hdf5_entries, path, "X"))
 
 
-def _anndata_features(names: Any, var: Any, read: Callable[[Any], list[Any]]) -> list[str]:
-    """The features' names or, where those are no places and `var` has the columns, their coordinates."""
-    if not any(re.search(r"\d[-_:]\d+$", str(name)) for name in names[-100:]):
-        for columns in (("chrom", "start", "end"), ("chr", "start", "end"), ("chrom", "chromStart", "chromEnd")):
-            if all(column in var for column in columns):
-                return ["{}:{}-{}".format(*row) for row in zip(*(read(var[name]) for name in columns), strict=True)]
-    return list(map(str, names))
+@contextmanager
+def _reading(path: Path) -> Iterator[h5py.File]:
+    """Unlike a panel, a matrix may be packed with a plugin. Like one, it may not draw on other files."""
+    import hdf5plugin  # noqa: F401  (registers Blosc and Zstandard, which SnapATAC2 writes)
 
-
-def _read_annotation(path: Path, name: str) -> list[Any]:
     with containers.reading(path) as file:
-        return _values(file["obs"][name])
+
+        def is_elsewhere(name: str, link: object) -> str | None:
+            if not isinstance(link, h5py.HardLink):
+                return name
+            item = file[name]
+            return name if isinstance(item, h5py.Dataset) and (item.is_virtual or item.external) else None
+
+        if name := file.visititems_links(is_elsewhere):
+            raise EpicastError(f"{path} is not safe to open: '{name}' needs data that is not in the file.")
+        yield file
 
 
-def _values(item: h5py.Dataset | h5py.Group) -> list[Any]:
-    """A column in any of AnnData's encodings. None stands for no value."""
-    if isinstance(item, h5py.Group) and "mask" in item:
-        return np.where(_values(item["mask"]), np.array(None), np.array(_values(item["values"]), object)).tolist()
+def _check_size(item: h5py.Dataset | h5py.Group) -> None:
     if isinstance(item, h5py.Group):
-        return np.array([*_values(item["categories"]), None], object)[_values(item["codes"])].tolist()
-    if len(item) > MAX_NAMES or item.nbytes > _MAX_NAMES_MEGABYTES << 20:
+        for member in item.values():
+            _check_size(member)
+    elif item.size > MAX_NAMES or item.nbytes > _MAX_NAMES_MEGABYTES << 20:
         raise EpicastError(f"{item.file.filename} has more than {MAX_NAMES:,} cells or features, the limit.")
-    if "categories" in item.attrs:  # AnnData 0.7
-        return np.array([*_values(item.file[item.attrs["categories"]]), None], object)[item[()]].tolist()
-    return (item.asstr("utf-8", "replace") if h5py.check_string_dtype(item.dtype) else item)[()].tolist()
+
+
+def _names(item: h5py.Dataset) -> list[str]:
+    _check_size(item)
+    return list(item.asstr("utf-8", "replace")[()])
+
+
+def _read_frame(group: h5py.Group) -> pd.DataFrame:
+    from anndata.io import read_elem
+
+    _check_size(group)
+    try:
+        return pd.DataFrame(read_elem(group))
+    except Exception as error:  # anndata's own error for an unknown encoding is not public.
+        raise EpicastError(f"{group.file.filename} is damaged, or of a newer AnnData: {error}.") from error
+
+
+def _anndata_matrix(
+    source: str, obs: pd.DataFrame, var: pd.DataFrame, entries: Callable[[], Iterator[Entries]]
+) -> CellMatrix:
+    """Features go by their names or, where those are no places and `var` has the columns, by their coordinates."""
+    features = list(map(str, var.index))
+    if not any(re.search(r"\d[-_:]\d+$", name) for name in features[-100:]):
+        for columns in (["chrom", "start", "end"], ["chr", "start", "end"], ["chrom", "chromStart", "chromEnd"]):
+            if set(columns) <= set(var):
+                features = ["{}:{}-{}".format(*row) for row in var[columns].itertuples(index=False)]
+    return CellMatrix(source, list(map(str, obs.index)), features, entries, {str(name): obs[name].copy for name in obs})
 
 
 def _hdf5_entries(path: Path, name: str) -> Iterator[Entries]:
-    with containers.reading(path) as file:
+    with _reading(path) as file:
         matrix = file[name]
         if isinstance(matrix, h5py.Dataset):
             yield from _array_entries(matrix)
             return
-        pointers, total = np.array(_values(matrix["indptr"])), len(matrix["data"])
+        _check_size(matrix["indptr"])
+        pointers, total = matrix["indptr"][()].astype(np.int64), len(matrix["data"])
         for first in range(0, total, _BLOCK):
             stop = min(first + _BLOCK, total)
             outer = np.repeat(np.arange(len(pointers) - 1), np.diff(np.clip(pointers, first, stop)))
             inner, values = matrix["indices"][first:stop].astype(np.int64), matrix["data"][first:stop].astype(float)
             if not len(outer) == len(inner) == len(values):
-                raise ValueError("the matrix's arrays differ in length")
+                raise EpicastError(f"{path} is damaged: the matrix's arrays differ in length.")
             by_feature = matrix.attrs.get("encoding-type") == "csc_matrix"
             yield (inner, outer, values) if by_feature else (outer, inner, values)
 

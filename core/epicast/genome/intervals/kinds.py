@@ -6,13 +6,13 @@ from typing import Literal, TypeAlias
 import numpy as np
 
 from epicast.errors import EpicastError
+from epicast.genome import wig
 from epicast.genome.intervals.fields import Fields, to_numbers
 from epicast.genome.intervals.splitting import split_text
 from epicast.io.text import StrPath, binary_format, open_bytes
 
 Kind: TypeAlias = Literal["intervals", "signal", "alignments", "fragments"]
 
-WIG_DECLARATION = re.compile(r"^(fixed|variable)Step\s", re.MULTILINE)
 _BINARY_KINDS: dict[str, Kind] = {"bigWig": "signal", "BAM": "alignments", "CRAM": "alignments"}
 _HEAD_BYTES = 1 << 15
 _SAM_HEADER = re.compile(r"@(HD|SQ)\t")
@@ -46,7 +46,7 @@ def input_kind(path: StrPath) -> Kind:
         return _BINARY_KINDS.get(found, "intervals")
     with open_bytes(path) as stream:
         head = stream.read(_HEAD_BYTES).decode("utf-8-sig", "replace").replace("\r", "").rpartition("\n")[0]
-    if WIG_DECLARATION.search(head):
+    if wig.DECLARATION.search(head):
         return "signal"
     if _SAM_HEADER.match(head):
         return "alignments"

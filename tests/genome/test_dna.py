@@ -1,0 +1,36 @@
+import pickle
+import struct
+
+import pytest
+
+from epicast import EpicastError
+from epicast.genome.chromosomes import Genome
+from epicast.genome.dna import Dna
+
+GENOME = Genome({"chr1": 12})
+EXPECTED = [4, 0, 1, 2, 3, 4, 4, 4, 4, 3, 2, 1, 0, 4]
+# ACGT NNNN TGCA in UCSC's layout: the header, the index, and a record with one block of N. T, C, A, G are 0 to 3.
+TWO_BIT = (
+    struct.pack("<4I", 0x1A412743, 0, 1, 0)
+    + struct.pack("<B4sI", 4, b"chr1", 25)
+    + struct.pack("<6I", 12, 1, 4, 4, 0, 0)
+    + bytes([0b10011100, 0, 0b00110110])
+)
+FASTA = b">1 a\nACGTN\nNNNtg\nca\n"
+
+
+@pytest.mark.parametrize("files", [{"dna": TWO_BIT}, {"dna": FASTA}, {"dna": FASTA, "dna.fai": b"1\t12\t5\t5\t6\n"}])
+def test_all_forms_give_the_same_bases_and_leave_no_file(tmp_path, files):
+    for name, content in files.items():
+        (tmp_path / name).write_bytes(content)
+    dna = Dna(tmp_path / "dna", GENOME, ["chr1"])
+    assert dna.codes("chr1", -1, 13).tolist() == EXPECTED
+    assert pickle.loads(pickle.dumps(dna)).codes("chr1", 3, 10).tolist() == EXPECTED[4:11]
+    assert {file.name for file in tmp_path.iterdir()} == set(files)
+
+
+@pytest.mark.parametrize("kept", [10, 30, -2])
+def test_a_truncated_2bit_is_refused(tmp_path, kept):
+    (tmp_path / "dna").write_bytes(TWO_BIT[:kept])
+    with pytest.raises(EpicastError, match="truncated"):
+        Dna(tmp_path / "dna", GENOME, ["chr1"]).codes("chr1", 0, 12)
