@@ -1,5 +1,6 @@
 """What Ocelot's speed is measured on and against: a simulated genome, the plain path and the floor."""
 
+import itertools
 from pathlib import Path
 
 import numpy as np
@@ -26,7 +27,7 @@ def simulate_genome(
 ) -> Path:
     """Write simulated 25 bp tracks of five marks, a 26 Mb tile repeated, and return their sample sheet.
 
-    With `files`, the tracks share only that many bigWigs. That saves setting up time and changes no timing.
+    With `files`, the references share only that many bigWigs. That saves setting up time and changes no timing.
     """
     folder.mkdir(parents=True, exist_ok=True)
     rng = np.random.default_rng(seed)
@@ -39,14 +40,16 @@ def simulate_genome(
 
     by_mark, by_cell = {mark: wave(60) for mark in MARKS}, [wave(100) for _ in range(cells)]
     keys = [(cell, mark) for cell in range(cells) for mark in MARKS]
-    paths = [folder / f"cell{cell}.{mark}.bigWig" for cell, mark in keys[:files]]
+    # The query keeps files of its own: a reference with the same ones would be hidden.
+    paths = [folder / f"cell{cell}.{mark}.bigWig" for cell, mark in keys[: files and len(MARKS) + files]]
     for (cell, mark), path in zip(keys, paths, strict=False):
         tile = np.round(0.25 * np.exp(by_mark[mark] + 0.6 * by_cell[cell] + wave(5)), 2).astype(np.float32)
         with bigwig_writer(path, genome) as writer:
             for chrom, size in genome.sizes.items():
                 for span in Span.covering(chrom, 0, size).split(_TILE_BINS):
                     writer.add_bins(chrom, span.start, BIN_SIZE, tile[: span.bins])
-    rows = [(f"cell{cell}", mark, paths[index % len(paths)].name) for index, (cell, mark) in enumerate(keys)]
+    shared = itertools.chain(paths[: len(MARKS)], itertools.cycle(paths[len(MARKS) :]))
+    rows = [(f"cell{cell}", mark, path.name) for (cell, mark), path in zip(keys, shared, strict=False)]
     sheet = pd.DataFrame([row for row in rows if row[:2] != (CELL, MARK)], columns=["cell", "assay", "file"])
     sheet.to_csv(folder / "sheet.tsv", sep="\t", index=False)
     return folder / "sheet.tsv"

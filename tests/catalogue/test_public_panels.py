@@ -4,8 +4,6 @@ import shutil
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
-import pandas as pd
-import pyBigWig
 import pytest
 
 from epicast import EpicastError
@@ -15,7 +13,6 @@ from epicast.epitome import build_panel, open_panel
 from epicast.epitome.panel.view import ACCESSIBILITY
 from epicast.genome.chromosomes import read_genome
 from epicast.io.sheets import read_sheet
-from epicast.ocelot.panel.public import open_panel as open_signal_panel
 
 SHIFT = 1000
 
@@ -73,6 +70,7 @@ def test_first_use_says_the_size_and_later_uses_need_no_server(encode, server, c
         "encode-hg19": str(panel.path),
         "encode-hg38": "",
         "roadmap-hg19": "",
+        "encode-signal-hg38": "",
     }
 
 
@@ -148,49 +146,6 @@ def test_install_to_a_file_leaves_the_cache_alone(encode, cache, cli, tmp_path):
 def test_wrong_names(name, message):
     with pytest.raises(EpicastError, match=message):
         open_panel(name)
-
-
-@pytest.fixture
-def roadmap(server, cache, tmp_path, monkeypatch):
-    """Three tracks with values on the first 25 Mb of chr1."""
-    monkeypatch.setattr(sources, "ROADMAP", server.url)
-    remote = [row for row in sources.roadmap_experiments() if row.assay == "H3K4me3"][:3]
-    monkeypatch.setattr(sources, "roadmap_experiments", lambda: remote)
-    values = np.random.default_rng(0).exponential(1, 1_000_000).astype(np.float32)
-    with pyBigWig.open(str(tmp_path / "track.bw"), "w") as file:
-        file.addHeader(list(sources.known_genome("hg19").sizes.items()))
-        file.addEntries("chr1", 0, values=values, span=25, step=25)
-    server.files = {f"/{row.file.name}": (tmp_path / "track.bw").read_bytes() for row in remote}
-    return values
-
-
-def test_a_few_regions_read_only_their_ranges(roadmap, server, caplog):
-    caplog.set_level("INFO")
-    regions = pd.DataFrame({"chrom": ["chr1"], "start": [2_000_000], "end": [2_010_000]})
-    server.faults["/E017-H3K4me3.pval.signal.bigwig"] = ["", 503, "", "short"]
-    panel = open_signal_panel("roadmap-hg19", regions)
-    np.testing.assert_allclose(panel.moments("H3K4me3", panel.bins)[0], roadmap[76_000:84_400], rtol=2e-3, atol=1e-4)
-    assert panel.bins.spans == (("chr1", 76_000, 84_400),)
-    assert panel.cells == ["E003", "E017", "E065"]
-    assert "Reading about" in caplog.text
-    assert all(request.range for request in server.requests)
-    assert server.bytes_sent < sum(map(len, server.files.values())) / 2
-    server.files.clear()
-    assert open_signal_panel("roadmap-hg19", regions).path == panel.path
-
-
-def test_a_server_that_fails_between_ranges_caches_nothing(roadmap, server, cache):
-    server.faults["/E017-H3K4me3.pval.signal.bigwig"] = [""] * 3 + [500] * 99
-    with pytest.raises(EpicastError, match="E017"):
-        open_signal_panel("roadmap-hg19", pd.DataFrame({"chrom": ["chr1"], "start": [9_000_000], "end": [9_000_100]}))
-    assert cached_files(cache) == []
-
-
-def test_the_whole_signal_panel_then_serves_any_region(roadmap, cli, cache):
-    assert "Downloading 3 files" in cli("install", "roadmap-hg19")
-    panel = open_signal_panel("roadmap-hg19", pd.DataFrame({"chrom": ["chr1"], "start": [0], "end": [100]}))
-    assert panel.bins.bins >= len(roadmap)
-    assert cached_files(cache) == [panel.path.name]
 
 
 def test_the_catalogue_matches_the_real_files(real_data, monkeypatch):

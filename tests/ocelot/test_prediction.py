@@ -117,14 +117,16 @@ def test_a_hidden_cells_labels_change_nothing(signal, signal_panel, tmp_path):
 
 
 def test_a_cut_track_is_mapped_against_the_same_loci(tmp_path):
-    """The query is a reference cut to its strong end, which must stay strong."""
+    """The query is a reference's strong end, shuffled, which must stay strong."""
     sizes, rng = {"chr1": 1_000_000}, np.random.default_rng(0)
     values = rng.exponential(np.where(np.arange(40_000) < 32_000, 1, 20))
     whole = write_bins(tmp_path / "whole", sizes, {"chr1": values})
-    cut = write_bins(tmp_path / "cut", sizes, {"chr1": np.r_[np.full(32_000, np.nan), 5 * values[32_000:]]})
-    panel = ocelot.build_panel([Experiment("a", mark, whole) for mark in (MARK, "H3K4me3")], tmp_path / "panel")
+    values = rng.permutation(values[32_000:])
+    cut = write_bins(tmp_path / "cut", sizes, {"chr1": np.r_[np.full(32_000, np.nan), 5 * values]})
+    sheet = [Experiment("a", mark, whole) for mark in (MARK, "H3K4me3")]
+    panel = ocelot.build_panel(sheet, tmp_path / "panel", check_assembly=False)
     with ocelot.Imputer(panel, MARK, tracks={"H3K4me3": cut}).inputs.window(Span("chr1", 32_000, 40_000)) as window:
-        np.testing.assert_allclose(window.read(QUERY, "H3K4me3"), values[32_000:], rtol=2e-3)
+        np.testing.assert_allclose(window.read(QUERY, "H3K4me3"), values, rtol=2e-3)
     assert np.isnan(ocelot.Imputer(panel, MARK, tracks={"H3K4me3": cut}).values("chr1", 799_950, 800_050)).sum() == 2
 
 
@@ -154,13 +156,13 @@ def test_one_reference_and_one_mark_are_enough(signal, signal_panel, query_track
     assert np.corrcoef(few.track(), observed)[0, 1] > 0.25
 
 
-def test_many_references_are_cut_to_the_nearest(signal, query_tracks, tmp_path):
-    sheet = [row for row in read_sheet(signal / "sheet.tsv") if row.cell == "liver"]
-    many = [replace(row, cell=f"copy{number}") for number in range(14) for row in sheet]
-    twin = [replace(row, cell="twin", file=signal / f"query.{row.assay}.bigWig") for row in sheet]
-    imputer = ocelot.Imputer(ocelot.build_panel(many + twin, tmp_path / "panel"), MARK, tracks=query_tracks)
-    assert next(iter(imputer.similarity)) == "twin"
-    assert len(imputer.inputs.references.cells) == 12 and "twin" in imputer.inputs.references.cells
+def test_many_references_are_cut_to_the_nearest(imputer, signal, query_tracks, tmp_path):
+    sheet, like = read_sheet(signal / "sheet.tsv"), next(iter(imputer.similarity))
+    far = [row for row in sheet if row.cell == list(imputer.similarity)[-1]]
+    many = [replace(row, cell=f"copy{number}") for number in range(14) for row in far]
+    panel = ocelot.build_panel(many + [row for row in sheet if row.cell == like], tmp_path / "p", check_assembly=False)
+    cells = ocelot.Imputer(panel, MARK, tracks=query_tracks).inputs.references.cells
+    assert len(cells) == 12 and like in cells
 
 
 def test_no_value_where_no_reference_was_measured(signal, tmp_path, caplog):

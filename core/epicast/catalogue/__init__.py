@@ -25,11 +25,15 @@ class PublicPanel(NamedTuple):
         return f"{self.name}.{self.version}.h5"
 
 
+_BY_NEED = "what a job needs"
 PANELS = {
     panel.name: panel
     for panel in (
         *(PublicPanel(name, "Epitome", *facts) for name, facts in ENCODE_PANELS.items()),
-        PublicPanel("roadmap-hg19", "Ocelot", "hg19", "Roadmap signal: 5 marks in 5 cell types", "25 whole bigWigs"),
+        PublicPanel("roadmap-hg19", "Ocelot", "hg19", "Roadmap signal: 7 marks and DNase in 12 cells", _BY_NEED, 2),
+        PublicPanel(
+            "encode-signal-hg38", "Ocelot", "hg38", "ENCODE signal: 7 marks, DNase, ATAC in 12 cells", _BY_NEED
+        ),
     )
 }
 

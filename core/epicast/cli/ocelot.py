@@ -29,7 +29,7 @@ assembly_option = option(
     "check_assembly",
     default=True,
     show_default=True,
-    help="Refuse a track that does not line up with the other cells', as one of another assembly or mark.",
+    help="Refuse a track that seems to be of another assembly or mark, given twice, or cut to its peaks.",
 )
 
 
@@ -195,6 +195,7 @@ def impute(**arguments: Any) -> None:
 )
 @option("--cell", metavar="CELL", help="The observed cell, to leave out of the average.")
 @option("--name", default="imputed", show_default=True, metavar="NAME", help="The prediction's row name.")
+@assembly_option
 @common.result_options
 def evaluate(**arguments: Any) -> None:
     """Score a PREDICTED track against the OBSERVED one on 12 metrics. Writes metrics.tsv."""
@@ -228,10 +229,10 @@ def ablate(**arguments: Any) -> None:
     "test_cells",
     multiple=True,
     metavar="CELL",
-    help="A cell to hide from training and explain. Default: a random fifth, at most five.",
+    help="A cell to hide from training and explain. Default: five at random, in turn.",
 )
 @fasta_option
-@option("--training-bins", type=click.IntRange(100), help="Rows to train each model on. Default: 20000.")
+@option("--training-bins", type=click.IntRange(100), help="Rows to train each model on. Default: 8000.")
 @option("--explained-bins", type=click.IntRange(10), help="Rows to explain. Default: 2000.")
 @common.seed_option
 @common.result_options

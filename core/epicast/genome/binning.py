@@ -1,6 +1,6 @@
 """Signal files on the grid of bins, and where they have data."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
@@ -15,26 +15,21 @@ from epicast.genome.signal import SignalFile
 Detail = Literal["mean", "mmmn", "bases"]
 MAXIMUM, MINIMUM, MEAN, DISTINCT = range(4)
 _BINS_PER_READ = 8192
-_COVERAGE_TILE = 100_000 // BIN_SIZE
+_LONG_GAP = 100_000 // BIN_SIZE
+# Every long gap holds a whole tile of half its length. Large tiles first pass quickly over a cut genome.
+_TILES = (128 * _LONG_GAP, _LONG_GAP // 2)
 
 
 @dataclass(frozen=True)
 class FileTrack:
-    """One experiment: the mean of its replicates' files, in which uncovered bases are 0."""
+    """One experiment: the mean of its replicates' files, in which uncovered bases are 0.
+
+    Several files need `measured`, which says where each counts. A bin is the mean of those that count there.
+    """
 
     files: tuple[SignalFile, ...]
     genome: Genome
-
-    def measured_chroms(self, bins: BinSet) -> list[str]:
-        """The chromosomes of `bins` on which a file has any value."""
-        found: set[str] = set()
-        for file in self.files:
-            # Looking in the regions first spares a remote file's index.
-            for span in bins.spans:
-                if span.chrom not in found and file.has_data(span.chrom, span.start, span.end):
-                    found.add(span.chrom)
-            found |= {chrom for chrom in bins.chroms if chrom not in found and file.has_data(chrom)}
-        return [chrom for chrom in bins.chroms if chrom in found]
+    measured: tuple[BinSet, ...] = ()
 
     def read(self, span: Span, detail: Detail = "mean") -> np.ndarray:
         parts = [_summarise(self._bases(part, detail), detail) for part in span.split(_BINS_PER_READ)]
@@ -51,11 +46,13 @@ class FileTrack:
 
     def _bases(self, span: Span, detail: Detail) -> np.ndarray:
         end = min(span.end, self.genome.sizes[span.chrom])
-        files = [file for file in self.files if file.genome.find(span.chrom)] or self.files
-        if len(files) > 1:
-            return np.mean([file.bases(span.chrom, span.start, end) for file in files], axis=0)
+        if len(self.files) > 1:
+            counted = np.array([bins.mask(span) for bins in self.measured]).repeat(BIN_SIZE, axis=1)
+            bases = np.array([file.bases(span.chrom, span.start, end) for file in self.files])
+            counted = counted[:, : bases.shape[1]]
+            return bases.sum(axis=0, where=counted) / np.maximum(counted.sum(axis=0), 1)
         # The MMMN kernel reads NaN as 0, which saves a pass over the bases.
-        return files[0].bases(span.chrom, span.start, end, uncovered=np.nan if detail == "mmmn" else 0)
+        return self.files[0].bases(span.chrom, span.start, end, uncovered=np.nan if detail == "mmmn" else 0)
 
 
 def _summarise(bases: np.ndarray, detail: Detail) -> np.ndarray:
@@ -69,32 +66,41 @@ def _summarise(bases: np.ndarray, detail: Detail) -> np.ndarray:
     return bases.T if detail == "bases" else np.einsum("ij->i", bases) / BIN_SIZE
 
 
-def covered(files: Sequence[SignalFile], bins: BinSet) -> BinSet:
-    """`bins` without the long stretches (100 kb or more) in which no file has a value.
+def covered(file: SignalFile, bins: BinSet) -> BinSet:
+    """`bins` without the chromosomes, and the stretches of 100 kb or more, in which the file has no value.
 
-    Short gaps are how a track says 0. Long ones are what was cut away, or never measured.
+    Short gaps are how a track says 0. Long ones are what was cut away, or never measured. A gap's length is that
+    in the file, so a bin's status does not depend on which other bins are asked for.
     """
-    empty = bins.split(_COVERAGE_TILE)
-    found: list[Span] = []
-    for file in files:
-        has_data = [file.has_data(tile.chrom, tile.start, tile.end) for tile in empty]
-        found += [tile for tile, has in zip(empty, has_data, strict=True) if has]
-        empty = [tile for tile, has in zip(empty, has_data, strict=True) if not has]
-        file.close()
-    return BinSet.of(bins.genome, (_trimmed(run, bins, files) for run in BinSet.of(bins.genome, found).spans))
+    empty = BinSet.of(bins.genome, (tile for span in bins.spans for tile in _empty_tiles(file, span)))
+    gaps = []
+    for run in empty.spans:
+        chromosome = Span.covering(run.chrom, 0, bins.genome.sizes[run.chrom])
+        gap = _whole_gap(file, run, chromosome)
+        if gap.bins >= _LONG_GAP or gap == chromosome:
+            gaps.append(gap)
+    # The library caches the blocks that it has read, some 150 MB a file.
+    file.close()
+    return bins.without(gaps)
 
 
-def _trimmed(run: Span, bins: BinSet, files: Sequence[SignalFile]) -> Span:
-    """Move the ends of a run of tiles that border on a long gap to the first and last value."""
+def _empty_tiles(file: SignalFile, span: Span) -> Iterator[Span]:
+    def is_empty(tile: Span) -> bool:
+        return not file.has_data(tile.chrom, tile.start, tile.end)
 
-    def bins_with_data(tile: Span) -> np.ndarray:
-        has_value = np.zeros(tile.bins * BIN_SIZE, bool)
-        for file in files:
-            has_value |= ~np.isnan(file.bases(tile.chrom, tile.start, tile.end, uncovered=np.nan))
-            file.close()
-        return tile.first + np.flatnonzero(has_value) // BIN_SIZE
+    # A gap may lie mostly outside the span, and then holds one of its ends.
+    yield from filter(is_empty, [span._replace(stop=span.first + 1), span._replace(first=span.stop - 1)])
+    for large in span.split(_TILES[0]):
+        yield from [large] if is_empty(large) else filter(is_empty, large.split(_TILES[1]))
 
-    whole, tiles = bins.around(run), run.split(_COVERAGE_TILE)
-    first = run.first if run.first == whole.first else bins_with_data(tiles[0]).min(initial=tiles[0].stop)
-    stop = run.stop if run.stop == whole.stop else bins_with_data(tiles[-1]).max(initial=tiles[-1].first) + 1
-    return Span(run.chrom, int(first), int(stop))
+
+def _whole_gap(file: SignalFile, run: Span, chromosome: Span) -> Span:
+    """An empty run of bins, extended to the nearest values or by `_LONG_GAP`, whichever is less."""
+
+    def bins_with_data(first: int, stop: int) -> np.ndarray:
+        bases = file.bases(run.chrom, first * BIN_SIZE, stop * BIN_SIZE, uncovered=np.nan)
+        return first + np.flatnonzero(~np.isnan(bases)) // BIN_SIZE
+
+    first, stop = max(0, run.first - _LONG_GAP), min(chromosome.stop, run.stop + _LONG_GAP)
+    before, after = bins_with_data(first, run.first), bins_with_data(run.stop, stop)
+    return Span(run.chrom, int(before.max(initial=first - 1)) + 1, int(after.min(initial=stop)))

@@ -124,6 +124,25 @@ class BinSet:
     def intersection(self, spans: Iterable[Span]) -> "BinSet":
         return BinSet.of(self.genome, (part for span in spans for part in self.parts_of(span)))
 
+    def without(self, spans: Iterable[Span]) -> "BinSet":
+        removed, kept = BinSet.of(self.genome, spans), []
+        for span in self.spans:
+            edges = [span.first, *(edge for part in removed.parts_of(span) for edge in part[1:]), span.stop]
+            kept += [Span(span.chrom, *ends) for ends in zip(edges[::2], edges[1::2], strict=True)]
+        return BinSet.of(self.genome, kept)
+
+    def widened(self, bins: int) -> "BinSet":
+        """With `bins` more on each side, as far as the chromosomes reach."""
+        wider = (Span(chrom, first - bins, stop + bins) for chrom, first, stop in self.spans)
+        return BinSet.whole(self.genome).intersection(wider)
+
+    def mask(self, span: Span) -> np.ndarray:
+        """Which bins of `span` lie in this set."""
+        inside = np.zeros(span.bins, bool)
+        for part in self.parts_of(span):
+            inside[part.first - span.first : part.stop - span.first] = True
+        return inside
+
     def around(self, span: Span) -> Span:
         """The span of this set that holds `span`."""
         return self.spans[next(self._overlapping(span))]
@@ -134,6 +153,11 @@ class BinSet:
         first = int(self.offsets[number]) + span.first - self.spans[number].first
         return slice(first, first + span.bins)
 
+    def indices_of(self, part: "BinSet", indices: np.ndarray) -> np.ndarray:
+        """The indices here of the bins that have `indices` in `part`, a subset of this set."""
+        shifts = np.array([self.indices(span).start for span in part.spans]) - part.offsets[:-1]
+        return indices + shifts[np.searchsorted(part.offsets, indices, side="right") - 1]
+
     def span_at(self, index: int) -> Span:
         """The one bin that has this index."""
         number = int(np.searchsorted(self.offsets, index, side="right")) - 1
@@ -141,8 +165,9 @@ class BinSet:
         return Span(self.spans[number].chrom, first, first + 1)
 
     def sampled_within(self, part: "BinSet") -> np.ndarray:
-        """Which entries of `sample` lie in `part`, a subset of these bins."""
-        edges = [edge for span in part.spans for edge in (self.indices(span).start, self.indices(span).stop)]
+        """Which entries of `sample` lie in `part`."""
+        spans = self.intersection(part.spans).spans
+        edges = [edge for span in spans for edge in (self.indices(span).start, self.indices(span).stop)]
         return np.searchsorted(edges, self.sample, side="right") % 2 == 1
 
     def split(self, most_bins: int) -> list[Span]:

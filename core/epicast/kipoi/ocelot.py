@@ -12,7 +12,8 @@ from epicast.genome.bins import ragged_scores
 from epicast.genome.regions import read_regions
 from epicast.kipoi.base import IntervalLoader, IntervalModel, cells_argument, path_argument, signature, tracks_argument
 from epicast.kipoi.ragged import FEATURES, OFFSET, Block, unpack
-from epicast.ocelot import BIN_SIZE, Imputer, load_model, open_panel, pretrained_path
+from epicast.ocelot import BIN_SIZE, Imputer, load_model, pretrained_path
+from epicast.ocelot.panel.public import is_public
 
 
 @kipoi_dataloader()
@@ -76,14 +77,15 @@ class Dataloader(IntervalLoader):
             raise EpicastError("Give the dataloader either 'tracks', a file for each mark, or a 'cell' of the panel.")
         weights = self._weights(model_file) if model_file else pretrained_path(targets[0])
         model, intervals_file = load_model(weights), path_argument("intervals_file", intervals_file)
+        panel = path_argument("panel", panel)
         self._imputer = imputer = Imputer(
-            open_panel(path_argument("panel", panel), intervals_file),
+            panel,
             model.mark,
             cell=None if cell is None else str(cell),
             tracks=tracks_argument(tracks),
             model=model,
-            # Only DNA is read ahead, so only DNA needs the regions.
-            regions=intervals_file if fasta_file else None,
+            # Only DNA and a public panel are read ahead, so only they need the regions.
+            regions=intervals_file if fasta_file or is_public(panel) else None,
             fasta=Path(path_argument("fasta_file", fasta_file)).absolute() if fasta_file else None,
             exclude_cells=cells_argument(exclude_cells),
             check_assembly=check_assembly,

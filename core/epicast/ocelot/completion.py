@@ -18,7 +18,7 @@ from epicast.io.resuming import fingerprint, resumable_folder
 from epicast.io.text import StrPath
 from epicast.names import listed
 from epicast.ocelot.default.method import usable_marks
-from epicast.ocelot.panel.public import open_panel
+from epicast.ocelot.panel.public import Needs, panel_for
 from epicast.ocelot.panel.view import Panel
 from epicast.ocelot.paper.features import shared_marks
 from epicast.ocelot.paper.method import PaperSettings, Weights
@@ -92,11 +92,12 @@ def complete(
     -------
     A row per cell and mark, with `status` ('measured', 'imputed' or 'not imputable') and `file`.
     """
-    panel = open_panel(panel, regions)
     if method not in ("default", "paper") or (paper and method != "paper"):
         raise EpicastError("The method is 'default' or 'paper', and only the paper's takes weights and such settings.")
     if paper and paper.weights != "auto":
         Weights.parse(paper.weights)
+    cells, marks, chroms = list(cells), list(marks), [chroms] if isinstance(chroms, str) else list(chroms)
+    panel = panel_for(panel, Needs(marks, True, cells, regions, chroms))
     chosen_cells = sorted({panel.find_cell(cell) for cell in cells}) or panel.cells
     chosen_marks = sorted({panel.find_mark(mark) for mark in marks}) or panel.marks
     chroms = tuple(panel.genome.select(chroms))

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, replace
+from itertools import pairwise
 
 import numpy as np
 
@@ -28,6 +29,7 @@ class Inputs:
     references: Panel
     query: Query
     maps: dict[tuple[str, str], QuantileMap | None]
+    measured: dict[tuple[str, str], BinSet]
     backgrounds: dict[str, float]
     dna: Dna | None = None
     reader: PanelReader | None = None
@@ -47,7 +49,7 @@ class Inputs:
         Each mark's reference is the cells' mean distribution, as in the paper, or their `geometric` mean.
         """
         maps: dict[tuple[str, str], QuantileMap | None] = {}
-        backgrounds, query = {}, query or {}
+        measured, backgrounds, query = {}, {}, query or {}
         for mark in (mark for mark in marks if references.cells_with(mark)):
             samples = {cell: references.sample(cell, mark) for cell in references.cells_with(mark)}
             reference = reference_quantiles(samples.values())
@@ -57,34 +59,36 @@ class Inputs:
                 reference = reference_quantiles(samples.values(), offset)
             for cell, sample in samples.items():
                 maps[cell, mark] = QuantileMap.fit(sample, reference) if normalise else None
+                measured[cell, mark] = references.measured(cell, mark)
             if track := query.get(mark):
-                if track.measured != references.bins:
+                measured[QUERY, mark] = track.measured
+                if track.loci != references.loci or np.isnan(track.sample).any():
                     local = reference_quantiles((track.beside(references, cell, mark) for cell in samples), offset)
                     reference = local if len(local) > 1 else reference
                 maps[QUERY, mark] = QuantileMap.fit(track.sample, reference) if normalise else None
-        return cls(references, query, maps, backgrounds, dna)
+        return cls(references, query, maps, measured, backgrounds, dna)
 
-    def has(self, cell: str, mark: str, chrom: str) -> bool:
-        if (cell, mark) not in self.maps:
-            return False
-        return (
-            chrom in self.query[mark].measured.chroms if cell == QUERY else self.references.measured(cell, mark, chrom)
-        )
+    def pieces(self, span: Span) -> list[Span]:
+        """`span`, cut wherever a track begins or ends, so that each track covers all of a piece or none of it."""
+        parts = (part for bins in self.measured.values() for part in bins.parts_of(span))
+        edges = sorted({span.first, span.stop, *(edge for part in parts for edge in part[1:])})
+        return [Span(span.chrom, *ends) for ends in pairwise(edges)]
 
-    def cells_with(self, mark: str, chrom: str) -> list[str]:
-        return [cell for cell in self.references.cells if self.has(cell, mark, chrom)]
+    def has(self, cell: str, mark: str, piece: Span) -> bool:
+        return (cell, mark) in self.measured and bool(self.measured[cell, mark].parts_of(piece))
+
+    def cells_with(self, mark: str, piece: Span) -> list[str]:
+        return [cell for cell in self.references.cells if self.has(cell, mark, piece)]
 
     def imputable(self, mark: str) -> BinSet:
-        """Where a reference has `mark` and the query has another."""
-        spans = (
-            span
-            for other, track in self.query.items()
-            for span in track.measured.on(
-                chrom for chrom in track.measured.chroms if self.cells_with(other, chrom)
-            ).spans
-        )
-        bins = BinSet.of(self.references.genome, spans)
-        return bins.on(chrom for chrom in bins.chroms if self.cells_with(mark, chrom))
+        """Where a reference has `mark`, and shares another with the query."""
+
+        def can_impute(piece: Span) -> bool:
+            own = [other for other in self.query if self.has(QUERY, other, piece)]
+            return any(self.has(cell, other, piece) for cell in self.cells_with(mark, piece) for other in own)
+
+        pieces = (piece for span in self.references.stored.spans for piece in self.pieces(span))
+        return BinSet.of(self.references.genome, filter(can_impute, pieces))
 
     @contextmanager
     def opened(self) -> Iterator["Inputs"]:
@@ -100,35 +104,42 @@ class Inputs:
 
 
 class Window:
-    """The tracks over `span`, widened to the `grid`, and over `context` more bins on each side.
+    """The tracks over a `piece` (see `Inputs.pieces`), widened to the `grid` and by `context` bins on each side.
 
-    Past the ends of the panel's region that holds the span, they are mirrored.
+    Past the ends of the stretch in which it was measured, a track is mirrored.
     """
 
-    def __init__(self, inputs: Inputs, reader: PanelReader, span: Span, context: int, grid: int) -> None:
-        self.inputs, self.span, self._reader = inputs, span.on_grid(grid), reader
-        self.first, stop = self.span.first - context, self.span.stop + context
-        self.bins = stop - self.first
-        region = inputs.references.bins.around(span)
-        self._stored, self._order = Span(span.chrom, self.first, stop), None
-        if self.first < region.first or stop > region.stop:
-            folded = (np.arange(self.first, stop) - region.first) % (2 * region.bins)
-            mirrored = region.first + np.minimum(folded, 2 * region.bins - 1 - folded)
-            self._stored = Span(span.chrom, int(mirrored.min()), int(mirrored.max()) + 1)
-            self._order = mirrored - self._stored.first
+    def __init__(self, inputs: Inputs, reader: PanelReader, piece: Span, context: int, grid: int) -> None:
+        self.inputs, self.piece, self.span, self._reader = inputs, piece, piece.on_grid(grid), reader
+        self.first = self.span.first - context
+        self.bins = self.span.bins + 2 * context
+        self._layouts: dict[Span, tuple[Span, np.ndarray | None]] = {}
+
+    def _layout(self, region: Span) -> tuple[Span, np.ndarray | None]:
+        """What to read of a track that covers `region`, and the order in which to take it, if it is mirrored."""
+        stop = self.first + self.bins
+        if region.first <= self.first and stop <= region.stop:
+            return Span(region.chrom, self.first, stop), None
+        folded = (np.arange(self.first, stop) - region.first) % (2 * region.bins)
+        mirrored = region.first + np.minimum(folded, 2 * region.bins - 1 - folded)
+        return Span(region.chrom, int(mirrored.min()), int(mirrored.max()) + 1), mirrored - mirrored.min()
 
     def read(self, cell: str, mark: str, detail: Detail = "mean") -> np.ndarray:
         """A quantile-mapped track."""
         return self.normalised(cell, mark, self.raw(cell, mark, detail), detail)
 
     def raw(self, cell: str, mark: str, detail: Detail = "mean") -> np.ndarray:
+        region = self.inputs.measured[cell, mark].around(self.piece)
+        if region not in self._layouts:
+            self._layouts[region] = self._layout(region)
+        stored, order = self._layouts[region]
         if cell != QUERY:
-            values = self._reader.read(cell, mark, self._stored, detail)
+            values = self._reader.read(cell, mark, stored, detail)
         elif isinstance(source := self.inputs.query[mark].source, FileTrack):
-            values = source.read(self._stored, detail)
+            values = source.read(stored, detail)
         else:
-            values = self._reader.read_track(source, self._stored, detail)
-        return values if self._order is None else values.take(self._order, axis=-1)
+            values = self._reader.read_track(source, stored, detail)
+        return values if order is None else values.take(order, axis=-1)
 
     def normalised(self, cell: str, mark: str, raw: np.ndarray, detail: Detail = "mean") -> np.ndarray:
         mapping = self.inputs.maps[cell, mark]

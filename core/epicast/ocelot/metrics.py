@@ -67,6 +67,11 @@ def _pearson(first: Callable[[slice], np.ndarray], second: Callable[[slice], np.
     return float(products[0, 1] / spread) if spread else np.nan
 
 
+def ranks(values: np.ndarray) -> np.ndarray:
+    """Centred ranks of an array that may be copied."""
+    return _ranks(values)(slice(None))
+
+
 def _ranks(values: np.ndarray) -> Callable[[slice], np.ndarray]:
     """Centred ranks, with ties sharing their mean."""
     ordered = np.sort(values)

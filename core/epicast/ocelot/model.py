@@ -49,9 +49,12 @@ class Model(ABC):
     def inputs(self, references: Panel, query: Query, nearest: Sequence[str], dna: Dna | None) -> Inputs:
         """Choose among the references, given from nearest to farthest, and map their tracks and the query's."""
 
-    @abstractmethod
     def impute(self, inputs: Inputs, span: Span) -> np.ndarray:
-        """(bins,) float32 for a span within the panel's regions."""
+        """(bins,) float32 for a span within `inputs.imputable`."""
+        return np.concatenate([self._impute_piece(inputs, piece) for piece in inputs.pieces(span)])
+
+    @abstractmethod
+    def _impute_piece(self, inputs: Inputs, piece: Span) -> np.ndarray: ...
 
     @property
     def feature_count(self) -> int:

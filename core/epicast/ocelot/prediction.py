@@ -59,7 +59,7 @@ def impute(
         imputer = Imputer(panel, mark, cell, tracks, model, regions, chroms, fasta, exclude_cells, check_assembly)
         if regions is None and not imputer.bins.spans:
             raise EpicastError("There is nothing to impute: the references and the query share no measured chromosome.")
-        name = name or imputer.cell or "query"
+        name = name or (cell if cell in imputer.panel.aliases else imputer.cell) or "query"
         file_name = track_file_name(name, imputer.mark)
         kept = None if regions is None else np.empty(imputer.bins.bins, np.float32)
         summit = write_track(imputer, folder / file_name, kept)

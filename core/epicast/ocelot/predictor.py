@@ -12,14 +12,15 @@ from epicast.execution import map_tasks
 from epicast.genome.bins import BinSet, Span, region_score
 from epicast.genome.intervals import Intervals
 from epicast.genome.regions import read_regions, result_table
+from epicast.genome.signal import SignalFile
 from epicast.io.text import StrPath
 from epicast.names import listed
 from epicast.ocelot.default.method import usable_marks
 from epicast.ocelot.inputs import Inputs, open_dna
 from epicast.ocelot.model import Model
-from epicast.ocelot.panel.public import open_panel
-from epicast.ocelot.panel.view import Panel
-from epicast.ocelot.query import Query, by_mark, cell_query, file_query, similarity
+from epicast.ocelot.panel.public import Needs, panel_for
+from epicast.ocelot.panel.view import Panel, stand_in
+from epicast.ocelot.query import Query, by_mark, cell_query, check_track, file_query, recognise, similarity
 from epicast.ocelot.training import load_model, pretrained_marks, pretrained_path, train
 
 log = logging.getLogger(__name__)
@@ -56,6 +57,8 @@ class Imputer:
         Where there will be a value: in the panel's regions, where both a reference and the query were measured.
     similarity
         Each reference cell's correlation with the query, nearest first.
+    recognised
+        The panel's cells that the query's files turned out to be. They are hidden from the references.
     """
 
     def __init__(
@@ -73,48 +76,50 @@ class Imputer:
     ) -> None:
         if (cell is None) == (not tracks):
             raise EpicastError("Give the query either as a panel's cell (--cell) or as its tracks (--track MARK=FILE).")
-        self.panel = panel = open_panel(panel, regions)
+        files = {other: SignalFile(path) for other, path in by_mark(tracks or {}).items()}
+        chroms, cells = [chroms] if isinstance(chroms, str) else list(chroms), [cell] if cell else []
+        self.panel = panel = panel_for(panel, Needs([mark], bool(cell), cells, regions, chroms, query=files))
         self.mark = mark = panel.find_mark(mark)
         self.cell = cell = None if cell is None else panel.find_cell(cell)
-        references = panel.without([*exclude_cells, *([cell] if cell else [])]).having(mark)
-        if not references.cells:
-            raise EpicastError(f"No other cell of the panel has {mark}, so there is no reference to impute it from.")
+        references = _references(panel, mark, [*exclude_cells, *cells])
         chroms = panel.genome.select(chroms)
         self.requested = (panel.bins if regions is None else BinSet.read(regions, panel.genome)).on(chroms)
-        files = by_mark(tracks or {})
-        used = self._choose_model_and_marks(model, references, panel.marks_of(cell) if cell else list(files), fasta)
+        files = _with_stand_ins(files, references, mark)
+        offered = [other for other in panel.marks_of(cell) if other != mark] if cell else list(files)
+        available = _available(references, mark, offered)
         if cell:
-            query = cell_query(panel, cell, used)
+            query, self.recognised = cell_query(panel, cell, available), []
         else:
-            query = file_query(references, {other: files[other] for other in used}, check_assembly)
-        self._prepare(references, query, fasta)
-
-    def _choose_model_and_marks(
-        self, model: Model | StrPath | None, references: Panel, offered: list[str], fasta: StrPath | None
-    ) -> list[str]:
-        """Set `model`, which may mean training one, and return those of the `offered` marks that it reads."""
-        mark, cell = self.mark, self.cell
-        available = [other for other in offered if other != mark and other in references.marks]
-        if not available:
-            raise EpicastError(
-                f"The query has {listed(offered)}, but imputing {mark} needs another mark that the references have: "
-                f"{listed(other for other in references.marks if other != mark)}."
-            )
+            query = file_query(panel, {other: files[other] for other in available}, check_assembly)
+            self.recognised = recognise(references, query)
+            references = self._without_itself(references)
+            available = _available(references, mark, available)
+            for other in available if check_assembly else ():
+                check_track(references, query[other], files[other].name, other)
         self.model, self.model_origin = choose_model(model, references, mark, available)
         used = _usable_marks(self.model, available, fasta)
-        if unused := [other for other in offered if other not in used and not (cell and other == mark)]:
+        if unused := [other for other in offered if other not in used]:
             log.warning("The query's %s was not used: the model reads %s.", listed(unused), listed(used))
-        measured = self.panel.tracks.get((cell or "", mark))
-        if measured and measured.checksum in self.model.card["training_tracks"]:
+        own = (panel.tracks.get((name, mark)) for name in ([cell] if cell else self.recognised))
+        if any(track and track.checksum in self.model.card["training_tracks"] for track in own):
             log.warning("The model was trained on this very track, so a comparison with it will flatter the model.")
-        return used
+        self._prepare(references, {other: query[other] for other in used}, fasta)
+
+    def _without_itself(self, references: Panel) -> Panel:
+        if self.recognised:
+            log.warning(
+                "The query is the panel's %s, whose %s was measured. That cell is hidden from the references.",
+                *(listed(self.recognised), self.mark),
+            )
+        return _references(references, self.mark, self.recognised)
 
     def _prepare(self, references: Panel, query: Query, fasta: StrPath | None) -> None:
         inside = self.panel.bins.intersection(self.requested.spans)
         dna = open_dna(fasta, self.panel, inside.spans) if fasta else None
         self.similarity = similarity(references, query)
         self.inputs = self.model.inputs(references, query, list(self.similarity), dna)
-        self.bins = self.inputs.imputable(self.mark).intersection(inside.spans)
+        self._imputable = self.inputs.imputable(self.mark)
+        self.bins = self._imputable.intersection(inside.spans)
         if lacking := self.requested.bins - self.bins.bins:
             log.warning(
                 "%s of %s bins get no value: they lie outside the panel's regions, or where no reference or no "
@@ -144,7 +149,7 @@ class Imputer:
 
     def chunks(self) -> Iterator[tuple[Span, np.ndarray]]:
         """All of `bins` in genome order, a span and its values at a time, on all allowed cores."""
-        tasks = self.panel.bins.intersection(self._bridged(self.bins.spans)).batches(
+        tasks = self._imputable.intersection(self._bridged(self.bins.spans)).batches(
             self.model.chunk_bins * _CHUNKS_PER_TASK
         )
         run = partial(_impute_spans, self.model, self.inputs)
@@ -172,6 +177,32 @@ class Imputer:
         if lacking := int(np.isnan(scores).sum()):
             log.warning("%s of %s regions have no imputed bin, and score NA.", f"{lacking:,}", f"{len(rows):,}")
         return result_table(rows, {self.mark: scores})
+
+
+def _references(panel: Panel, mark: str, hidden: list[str]) -> Panel:
+    references = panel.without(hidden).having(mark)
+    if not references.cells:
+        raise EpicastError(f"No other cell of the panel has {mark}, so there is no reference to impute it from.")
+    return references
+
+
+def _with_stand_ins(files: dict[str, SignalFile], references: Panel, mark: str) -> dict[str, SignalFile]:
+    counts = {other: len(references.cells_with(other)) for other in references.marks if other != mark}
+    for own in list(files):
+        if own != mark and (theirs := stand_in(own, counts)) not in files:
+            log.warning("Few or no references have %s, so the query's %s is compared with their %s.", own, own, theirs)
+            files = {theirs if other == own else other: file for other, file in files.items()}
+    return files
+
+
+def _available(references: Panel, mark: str, offered: list[str]) -> list[str]:
+    others = [other for other in references.marks if other != mark]
+    if available := [other for other in offered if other in others]:
+        return available
+    raise EpicastError(
+        f"The query has {listed(offered)}, but imputing {mark} needs another mark that the references have: "
+        f"{listed(others)}."
+    )
 
 
 def _impute_spans(model: Model, inputs: Inputs, spans: list[Span]) -> list[np.ndarray]:

@@ -2,24 +2,31 @@
 
 import logging
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from functools import cache, partial
+from dataclasses import dataclass, replace
+from functools import cache
 
 import numpy as np
 
 from epicast.errors import EpicastError
 from epicast.genome.binning import FileTrack, covered
-from epicast.genome.bins import SAMPLE_WINDOW, BinSet
+from epicast.genome.bins import BinSet
+from epicast.genome.quantiles import QuantileMap, reference_quantiles
 from epicast.genome.signal import SignalFile
 from epicast.io.text import StrPath
 from epicast.names import canonical_assay, listed
 from epicast.ocelot.metrics import pearson
 from epicast.ocelot.panel.assembly import MOST_JUDGES, check_lines_up, check_mark, log_windows
+from epicast.ocelot.panel.checks import (
+    SAME_EXPERIMENT,
+    check_all_differ,
+    check_has_background,
+    is_relative_to_control,
+    rank_profile,
+)
 from epicast.ocelot.panel.view import Panel, TrackInfo
+from epicast.ocelot.panel.windows import windows_of
 
 log = logging.getLogger(__name__)
-
-_MOSTLY = 0.95
 
 
 @dataclass(frozen=True)
@@ -44,15 +51,16 @@ def cell_query(panel: Panel, cell: str, marks: Sequence[str]) -> Query:
     query = {}
     for mark in marks:
         if (cell, mark) in panel.tracks:
-            measured = panel.bins.on(chrom for chrom in panel.bins.chroms if panel.measured(cell, mark, chrom))
+            measured = panel.measured(cell, mark)
             loci = _loci(panel, measured)
             query[mark] = QueryTrack(panel.tracks[cell, mark], measured, loci, panel.sample(cell, mark, loci))
     return query
 
 
 def _loci(panel: Panel, measured: BinSet) -> BinSet:
-    """The panel's own sample, which is stored, unless that would leave too little."""
-    return panel.bins if 2 * measured.bins > panel.bins.bins else measured
+    """The panel's own loci, unless the track leaves too little of them."""
+    shared = panel.loci.intersection(measured.spans)
+    return panel.loci if 2 * shared.bins > panel.loci.bins else shared
 
 
 def by_mark(tracks: Mapping[str, StrPath]) -> dict[str, StrPath]:
@@ -62,44 +70,65 @@ def by_mark(tracks: Mapping[str, StrPath]) -> dict[str, StrPath]:
     return files
 
 
-def file_query(references: Panel, files: Mapping[str, StrPath], check_assembly: bool = True) -> Query:
+def file_query(panel: Panel, files: Mapping[str, SignalFile], check: bool = True) -> Query:
     """A user's bigWig or bedGraph files, by mark, in any units."""
-    query = {}
-    for mark, path in files.items():
-        query[mark] = track = _open_track(references, path)
-        if check_assembly:
-            judges = cache(partial(_judges, references, track))
-            check_mark(track.sample, judges, references.marks, str(path), mark)
-            check_lines_up(track.sample, judges(mark), str(path), mark)
+    query = {mark: _open_track(panel, file, mark, check) for mark, file in files.items()}
+    if check:
+        for loci in {track.loci.spans for track in query.values()}:
+            alike = {mark: track for mark, track in query.items() if track.loci.spans == loci}
+            check_all_differ({f"the query's {mark}": rank_profile(track.sample) for mark, track in alike.items()})
     return query
 
 
-def _judges(references: Panel, track: QueryTrack, mark: str) -> list[np.ndarray]:
-    return [track.beside(references, cell, mark) for cell in references.cells_with(mark)[:MOST_JUDGES]]
+def recognise(references: Panel, query: Query) -> list[str]:
+    """The references that are the query itself: one of its tracks is theirs, in whatever units."""
+    found = set()
+    for mark, track in query.items():
+        own = rank_profile(track.sample)
+        for cell in references.cells_with(mark):
+            if own @ rank_profile(track.beside(references, cell, mark)) > SAME_EXPERIMENT:
+                found.add(cell)
+    return sorted(found)
 
 
-def _open_track(panel: Panel, path: StrPath) -> QueryTrack:
-    file = SignalFile(path)
+def check_track(references: Panel, track: QueryTrack, name: str, mark: str) -> None:
+    """Refuse a track of another mark or another assembly."""
+
+    @cache
+    def judges(other: str) -> list[np.ndarray]:
+        return [track.beside(references, cell, other) for cell in references.cells_with(other)[:MOST_JUDGES]]
+
+    sample = _comparable(references, track, mark).sample
+    check_mark(sample, judges, references.marks, name, mark)
+    check_lines_up(sample, judges(mark), name, mark)
+
+
+def _comparable(references: Panel, track: QueryTrack, mark: str) -> QueryTrack:
+    """Tracks are compared by their logarithms, so one that is often below 0 takes a reference's distribution."""
+    if not is_relative_to_control(track.sample):
+        return track
+    reference = reference_quantiles(track.beside(references, cell, mark) for cell in references.cells_with(mark))
+    mapped = QuantileMap.fit(track.sample, reference)(np.nan_to_num(track.sample))
+    return replace(track, sample=np.where(np.isnan(track.sample), np.nan, mapped))
+
+
+def _open_track(panel: Panel, file: SignalFile, mark: str, check: bool) -> QueryTrack:
     file.check_genome(panel.genome)
-    track = FileTrack((file,), panel.genome)
-    measured = panel.bins.on(track.measured_chroms(panel.bins))
-    loci = _loci(panel, measured)
-    sample = loci.gather(track.read, loci.sample)
-    # A track that was cut to some regions must not pass for a whole one that is 0 elsewhere.
-    if len(sample) and np.maximum.reduceat(sample != 0, np.arange(0, len(sample), SAMPLE_WINDOW)).mean() < _MOSTLY:
-        measured = covered([file], measured)
-        if _loci(panel, measured) != loci:
-            loci = measured
-            sample = loci.gather(track.read, loci.sample)
-    # The library caches the blocks that it has read, some 150 MB a file.
+    track, measured = FileTrack((file,), panel.genome), covered(file, panel.stored)
+    windows = panel.windows and panel.stored.intersection(windows_of(file, panel.windows).spans)
+    loci = windows or _loci(panel, measured)
+    sample, within = loci.gather(track.read, loci.sample), loci.sampled_within(measured)
     file.close()
-    within = loci.sampled_within(measured)
     if not within.any() or np.ptp(sample[within]) == 0:
-        raise EpicastError(f"{path} has no signal in the panel's regions. Is it from the same regions and assembly?")
-    if measured.bins < _MOSTLY * panel.bins.bins:
+        raise EpicastError(
+            f"{file.name} has no signal in the panel's regions. Is it from the same regions and assembly?"
+        )
+    if check:
+        check_has_background(file, loci.intersection(measured.spans))
+    if (gaps := panel.bins.without(measured.spans)).spans:
         log.warning(
-            "%s has values in %.3g%% of the panel's regions, and was compared with the references there.",
-            *(path, 100 * measured.bins / panel.bins.bins),
+            "The query's %s has no values in %.3g%% of the panel's regions (on %s), and is not used there.",
+            *(mark, 100 * gaps.bins / panel.bins.bins, listed(gaps.chroms, 5)),
         )
     return QueryTrack(track, measured, loci, np.where(within, sample, np.nan))
 
@@ -108,7 +137,7 @@ def similarity(references: Panel, query: Query) -> dict[str, float]:
     """Each reference cell's mean correlation with the query over the marks that both have, nearest first."""
     scores: dict[str, list[float]] = {cell: [] for cell in references.cells}
     for mark, track in query.items():
-        own = log_windows(track.sample).mean(axis=1)
+        own = log_windows(_comparable(references, track, mark).sample).mean(axis=1)
         for cell in references.cells_with(mark):
             other = log_windows(track.beside(references, cell, mark)).mean(axis=1)
             if (known := ~np.isnan(other)).any():

@@ -1,8 +1,7 @@
-"""The HTML reports of imputation, evaluation, explanation and completion."""
+"""The HTML reports of imputation, evaluation and completion."""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -12,27 +11,40 @@ from epicast.genome.bins import BIN_SIZE, BinSet, Span
 from epicast.genome.signal import SignalFile
 from epicast.io.text import StrPath
 from epicast.names import listed
+from epicast.ocelot.figures import INPUT, REFERENCE, RESULT, around, draw_locus, label_grid, opened_report
 from epicast.ocelot.inputs import QUERY
 from epicast.ocelot.predictor import Imputer
 from epicast.ocelot.query import by_mark
 from epicast.reporting.report import Report
 
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-
-_LOCUS_FLANK = 800
 _MOST_TRACKS_SHOWN = 5
 _MOST_POINTS = 500_000
-_RESULT, _REFERENCE, _INPUT = "#c2452d", "#7b8894", "#2b6c9e"
-_STATUS_COLOURS = {"measured": _INPUT, "imputed": _RESULT, "not imputable": "#e3e7eb"}
+_OTHER_UNITS = 3
+_MEANINGS = {
+    "mse": "mean squared error over all bins",
+    "pearson": "correlation of the values, which the highest peaks decide",
+    "spearman": "correlation of the ranks, which the background decides",
+    "mse_promoters": "squared error in promoters",
+    "mse_genes": "squared error in genes",
+    "mse_enhancers": "squared error in enhancers",
+    "mse_variance": "squared error, weighted by how much the reference cells differ",
+    "mse_1obs": "squared error in the highest 1% of the measured bins",
+    "mse_1imp": "squared error in the highest 1% of the predicted bins",
+    "match1": "share of the highest 1% that both tracks have in common",
+    "catch1obs": "share of the highest 1% measured that is in the highest 5% predicted",
+    "catch1imp": "share of the highest 1% predicted that is in the highest 5% measured",
+}
+_STATUS_COLOURS = {"measured": INPUT, "imputed": RESULT, "not imputable": "#e3e7eb"}
 
 
 def imputation_report(
     imputer: Imputer, name: str, files: Mapping[str, StrPath], bigwig: Path, summit: Span | None, notes: Sequence[str]
 ) -> Report:
     model, inputs, mark = imputer.model, imputer.inputs, imputer.mark
-    report = Report(
+    itself = [f"The query is the panel's {listed(imputer.recognised)}, which was hidden."] if imputer.recognised else []
+    report = opened_report(
         f"Imputed {mark} of {name}",
+        [*itself, f"{mark} of {name} was imputed from its {listed(inputs.query)}."],
         {
             "Panel": f"{imputer.panel.path} ({imputer.panel.genome.assembly})",
             "Model": f"{model.method} method, {imputer.model_origin}",
@@ -61,18 +73,19 @@ def imputation_report(
 def _draw_strongest_locus(report: Report, imputer: Imputer, name: str, bigwig: Path, summit: Span) -> None:
     inputs, mark = imputer.inputs, imputer.mark
     report.heading("The strongest locus")
-    locus = _around(summit, imputer.bins)
-    tracks = [(f"{name} {mark} (imputed)", FileTrack((SignalFile(bigwig),), imputer.panel.genome).read(locus), _RESULT)]
+    locus = next(piece for piece in inputs.pieces(around(summit, imputer.bins)) if piece.stop > summit.first)
+    tracks = [(f"{name} {mark} (imputed)", FileTrack((SignalFile(bigwig),), imputer.panel.genome).read(locus), RESULT)]
     with inputs.window(locus) as window:
-        shown = [cell for cell in imputer.similarity if inputs.has(cell, mark, locus.chrom)][:_MOST_TRACKS_SHOWN]
-        tracks += [(f"{cell} {mark}", window.read(cell, mark), _REFERENCE) for cell in shown]
-        own = [other for other in inputs.query if inputs.has(QUERY, other, locus.chrom)][:_MOST_TRACKS_SHOWN]
-        tracks += [(f"{name} {other}", window.read(QUERY, other), _INPUT) for other in own]
+        shown = [cell for cell in imputer.similarity if inputs.has(cell, mark, locus)][:_MOST_TRACKS_SHOWN]
+        tracks += [(f"{cell} {mark}", window.read(cell, mark), REFERENCE) for cell in shown]
+        own = [other for other in inputs.query if inputs.has(QUERY, other, locus)][:_MOST_TRACKS_SHOWN]
+        tracks += [(f"{name} {other}", window.read(QUERY, other), INPUT) for other in own]
     caption = "The result, the nearest references (grey, on its scale) and the query's own marks (blue), normalised."
-    _draw_locus(report, locus, tracks, 1 + len(shown), caption)
+    draw_locus(report, locus, tracks, 1 + len(shown), caption)
 
 
 def evaluation_report(
+    subject: str,
     table: pd.DataFrame,
     facts: Mapping[str, object],
     bins: BinSet,
@@ -80,61 +93,52 @@ def evaluation_report(
     notes: Sequence[str],
 ) -> Report:
     """`tracks` begins with the observed one, and then the main prediction."""
-    report = Report("Imputation scored against the observed track", facts, notes)
-    report.heading("Metrics")
-    report.paragraph("Lower is better for the mean squared errors (mse), and higher for the rest.")
-    by_metric = table.set_index("method").drop(columns="bins").T
-    report.table(by_metric.rename_axis(index="metric", columns=None).reset_index())
-    report.paragraph(f"Over {table['bins'].iloc[0]:,} bins of {BIN_SIZE} bp.")
+    report = opened_report(f"Prediction of {subject} against its measurement", _verdict(table, tracks), facts, notes)
+    report.heading("Scores")
+    report.paragraph(
+        f"All are taken over {table['bins'].iloc[0]:,} bins of {BIN_SIZE} bp. Lower is better for the mean squared "
+        "errors (mse), and higher for the rest. NA means that an annotation was not given."
+    )
+    by_metric = table.set_index("method").drop(columns="bins").T.rename_axis(index="metric", columns=None)
+    report.table(by_metric.assign(meaning=_MEANINGS).reset_index())
     (_, observed), (name, predicted) = list(tracks.items())[:2]
-    report.heading("Tracks")
-    locus = _around(bins.span_at(int(observed.argmax())), bins)
+    report.heading("The tracks side by side")
+    locus = around(bins.span_at(int(observed.argmax())), bins)
     rows = [
-        (label, values[bins.indices(locus)], _INPUT if values is observed else _RESULT)
+        (label, values[bins.indices(locus)], INPUT if values is observed else RESULT)
         for label, values in tracks.items()
     ]
-    _draw_locus(report, locus, rows, len(rows), "Around the highest observed bin, on one scale.")
-    with report.figure("scatter", "Bins by observed and predicted signal. The line is equality.", (5, 4)) as figure:
+    draw_locus(report, locus, rows, len(rows), "Around the highest observed bin, on one scale.")
+    caption = "Bins by observed and predicted signal, on a scale that shrinks high values. The line is equality."
+    with report.figure("scatter", caption, (5, 4)) as figure:
         axes, step = figure.subplots(), max(1, len(observed) // _MOST_POINTS)
         x, y = np.arcsinh(observed[::step]), np.arcsinh(predicted[::step])
         *_, image = axes.hist2d(x, y, bins=60, norm="log", cmap="viridis")
-        axes.axline((0, 0), slope=1, color=_RESULT, linewidth=1)
+        axes.axline((0, 0), slope=1, color=RESULT, linewidth=1)
         axes.set(xlabel="arcsinh observed", ylabel=f"arcsinh {name}")
         figure.colorbar(image, label="bins", format="%g").minorticks_off()
     return report
 
 
-def explanation_report(tables: Mapping[str, pd.DataFrame], facts: Mapping[str, object], notes: Sequence[str]) -> Report:
-    report = Report("Which mark predicts which", facts, notes)
-    shap, marks = tables["shap"], list(tables["ppi"]["mark"])
-    report.heading("Predictive Power Index")
-    report.paragraph(
-        "Above 1, a mark tells more about the others than they tell about it. SHAP values are in the predicted "
-        "mark's units, so a mark with high peaks, such as H3K4me3, tends to fall below 1."
-    )
-    report.table(tables["ppi"])
-    report.heading("Where the evidence lies")
-    columns = min(3, len(marks))
-    rows = -(-len(marks) // columns)
-    caption = "Mean |SHAP| of each predictor (rows) by its offset from the predicted bin, in bp."
-    with report.figure("shap_by_offset", caption, (9.5, rows * (1 + 0.25 * len(marks)))) as figure:
-        for place, (target, own) in enumerate(shap.groupby("target"), 1):
-            axes = figure.add_subplot(rows, columns, place)
-            _heatmap(axes, own.pivot(index="predictor", columns="offset", values="shap"), "Reds", labelled=False)
-            axes.set(title=f"predicting {target}")
-    report.heading("Direction")
-    caption = "Summed |SHAP| is directional (rows predict columns). The correlation of the average tracks is not."
-    with report.figure("matrices", caption, (9.5, 1.6 + 0.45 * len(marks))) as figure:
-        for axes, column, colours in zip(
-            figure.subplots(1, 2), ("shap", "correlation"), ("Reds", "Blues"), strict=True
-        ):
-            _heatmap(axes, tables["matrix"].pivot(index="predictor", columns="target", values=column), colours)
-            axes.set(title={"shap": "Summed |SHAP|", "correlation": "Pearson correlation"}[column])
-    report.paragraph("A low correlation between a pair's two profiles over the offsets means an asymmetric relation.")
-    report.table(tables["asymmetry"])
-    report.heading("Share of each kind of input")
-    report.table(tables["sources"])
-    return report
+def _verdict(table: pd.DataFrame, tracks: Mapping[str, np.ndarray]) -> list[str]:
+    scores = table.set_index("method")
+    own = scores.iloc[0]
+    sentences = [
+        f"The prediction correlates {own['pearson']:.2f} (Pearson) and {own['spearman']:.2f} (Spearman) with the "
+        "measured track, where 1 is a perfect match and 0 is none."
+    ]
+    if "average" not in scores.index[1:]:
+        sentences.append("No panel was given, so it is not known whether a plain average of other cells does as well.")
+    else:
+        average = scores.loc["average"]
+        losses = {name: own[name.lower()] < average[name.lower()] for name in ("Pearson", "Spearman")}
+        lost = [name for name, loses in (losses | {"squared error": own["mse"] > average["mse"]}).items() if loses]
+        plain = f"the plain average of the reference cells ({average['pearson']:.2f} and {average['spearman']:.2f})"
+        sentences.append(f"It loses to {plain} on {listed(lost)}." if lost else f"It beats {plain}.")
+    levels = sorted(float(np.abs(values).mean()) for values in list(tracks.values())[:2])
+    if levels[1] > _OTHER_UNITS * levels[0]:
+        sentences.append("The two tracks differ greatly in height, so the squared errors mostly reflect their units.")
+    return [*sentences, "All scores are in metrics.tsv."]
 
 
 def completion_report(matrix: pd.DataFrame, facts: Mapping[str, object], notes: Sequence[str]) -> Report:
@@ -150,53 +154,7 @@ def completion_report(matrix: pd.DataFrame, facts: Mapping[str, object], notes: 
         axes = figure.subplots()
         colours = ListedColormap(list(_STATUS_COLOURS.values()))
         axes.pcolormesh(grid.to_numpy(), cmap=colours, vmin=-0.5, vmax=2.5, edgecolors="white", linewidth=0.5)
-        _label_grid(axes, grid)
+        label_grid(axes, grid)
         key = [Patch(color=colour, label=status) for status, colour in _STATUS_COLOURS.items()]
         figure.legend(handles=key, loc="outside right upper")
     return report
-
-
-def _around(centre: Span, bins: BinSet) -> Span:
-    region = bins.around(centre)
-    return Span(
-        centre.chrom, max(region.first, centre.first - _LOCUS_FLANK), min(region.stop, centre.stop + _LOCUS_FLANK)
-    )
-
-
-def _draw_locus(
-    report: Report, locus: Span, tracks: Sequence[tuple[str, np.ndarray, str]], on_one_scale: int, caption: str
-) -> None:
-    """Stack (label, values, colour) tracks. The first `on_one_scale` share their height."""
-    shared = max(values.max() for _, values, _ in tracks[:on_one_scale])
-    positions = BIN_SIZE * np.arange(locus.first, locus.stop) / 1000
-    with report.figure("locus", caption, (9, 0.7 + 0.45 * len(tracks))) as figure:
-        axes = figure.subplots()
-        for row, (_, values, colour) in enumerate(tracks):
-            top = (shared if row < on_one_scale else values.max()) or 1
-            axes.fill_between(positions, -row, 0.85 * np.maximum(values, 0) / top - row, color=colour, linewidth=0.3)
-            axes.text(1.005, 0.6 - row, f"{top:.3g}", transform=axes.get_yaxis_transform(), size=7, color=_REFERENCE)
-        axes.set_yticks(0.3 - np.arange(len(tracks)), [label for label, _, _ in tracks])
-        axes.ticklabel_format(axis="x", useOffset=False, style="plain")
-        axes.tick_params(axis="y", length=0)
-        axes.spines["left"].set_visible(False)
-        axes.margins(x=0, y=0.01)
-        axes.set(xlabel=f"{locus.chrom} (kb)")
-
-
-def _heatmap(axes: "Axes", grid: pd.DataFrame, colours: str, labelled: bool = True) -> None:
-    image = axes.pcolormesh(grid.to_numpy(float), cmap=colours)
-    _label_grid(axes, grid)
-    if not labelled:
-        axes.figure.colorbar(image, aspect=12)
-        return
-    for (row, column), value in np.ndenumerate(grid.to_numpy(float)):
-        if not np.isnan(value):
-            colour = np.asarray(image.to_rgba(np.array(value)))
-            ink = "white" if sum(colour[:3]) < 1.5 else "black"
-            axes.text(column + 0.5, row + 0.5, f"{value:.2g}", ha="center", va="center", size=8, color=ink)
-
-
-def _label_grid(axes: "Axes", grid: pd.DataFrame) -> None:
-    axes.set_xticks(np.arange(grid.shape[1]) + 0.5, list(map(str, grid.columns)), rotation=90)
-    axes.set_yticks(np.arange(grid.shape[0]) + 0.5, list(map(str, grid.index)))
-    axes.invert_yaxis()

@@ -20,7 +20,7 @@ from epicast.ocelot.default.method import DefaultModel, fit_default, usable_mark
 from epicast.ocelot.inputs import open_dna
 from epicast.ocelot.metrics import score
 from epicast.ocelot.model import KIND, Model
-from epicast.ocelot.panel.public import open_panel
+from epicast.ocelot.panel.public import Needs, panel_for
 from epicast.ocelot.panel.view import Panel
 from epicast.ocelot.paper.features import shared_marks
 from epicast.ocelot.paper.method import PAPER_WEIGHTINGS, PaperModel, PaperSettings, Weights, fit_paper
@@ -92,14 +92,14 @@ def train(
         raise EpicastError("Weights, the network's settings and DNA belong to the paper's method. Add --method paper.")
     if output is not None:
         containers.check_replaceable(output, KIND)
-    panel = open_panel(panel)
+    panel = panel_for(panel, Needs([mark, *feature_marks], not feature_marks, only_windows=True))
     mark = panel.find_mark(mark)
     references = panel.without(exclude_cells).having(mark)
     named = sorted({panel.find_mark(other) for other in feature_marks} - {mark})
     choose = usable_marks if method == DefaultModel.method else shared_marks
     features = named or choose(references, mark, references.marks)
     _check_enough_cells(references, mark, features)
-    bins = panel.bins.on(panel.genome.select(chroms))
+    bins = panel.loci.on(panel.genome.select(chroms))
     if not bins.spans:
         raise EpicastError(f"The panel has no regions on those chromosomes. It has: {listed(panel.bins.chroms)}.")
 
@@ -182,8 +182,8 @@ def _validate(
     rows = []
     for cell in complete[:cells] if len(complete) > FEWEST_CELLS else []:
         view, query = references.without([cell]), cell_query(references, cell, features)
-        measured = [chrom for chrom in unseen or bins.chroms if references.measured(cell, mark, chrom)]
-        scored = BinSet.of(bins.genome, bins.on(measured).spread(_MOST_BINS_VALIDATED, _SPAN_BINS))
+        measured = references.measured(cell, mark).intersection(bins.on(unseen or bins.chroms).spans)
+        scored = BinSet.of(bins.genome, measured.spread(_MOST_BINS_VALIDATED, _SPAN_BINS))
         model = fit(view, bins.on(set(bins.chroms) - set(unseen)))
         inputs = model.inputs(view, query, list(similarity(view, query)), dna)
         scored = inputs.imputable(mark).intersection(scored.spans)

@@ -12,8 +12,9 @@ from epicast import EpicastError, ocelot
 from epicast.genome.bins import BinSet, Span
 from epicast.genome.chromosomes import Genome
 from epicast.genome.quantiles import QuantileMap, reference_quantiles
+from epicast.genome.signal import SignalFile
 from epicast.io.sheets import Experiment, read_sheet
-from epicast.ocelot.query import file_query
+from epicast.ocelot.query import check_track, file_query, recognise
 
 
 def test_the_panel_holds_each_bins_summary_and_bases(signal, signal_panel):
@@ -87,17 +88,20 @@ def test_a_shifted_real_track_is_refused_within_bounds(real_data, roadmap, tmp_p
     assert ocelot.Imputer(**query, tracks={"H3K36me3": own}).bins == roadmap.bins
     with pytest.raises(EpicastError, match="does not line up.*another assembly"):
         ocelot.Imputer(**query, tracks={"H3K36me3": moved})
-    assert ocelot.Imputer(**query, tracks={"H3K36me3": moved}, check_assembly=False).bins == roadmap.bins
+    assert ocelot.Imputer(**query, tracks={"H3K36me3": moved}, check_assembly=False).bins.bins > 700_000
     with pytest.raises(EpicastError, match="does not line up"):
         ocelot.build_panel([Experiment("new", "H3K36me3", moved)], tmp_path / "panel.h5", add_to=roadmap)
 
 
 def test_every_real_track_passes_under_its_name_and_swapped_ones_do_not(real_data, roadmap):
     for cell in roadmap.cells:
-        files = {mark: real_data / "signal" / f"{cell}.{mark}.bigWig" for mark in roadmap.marks}
-        assert list(file_query(roadmap.without([cell]), files)) == roadmap.marks
+        files = {mark: SignalFile(real_data / "signal" / f"{cell}.{mark}.bigWig") for mark in roadmap.marks}
+        query = file_query(roadmap, files)
+        assert recognise(roadmap, query) == [cell]
+        for mark, track in query.items():
+            check_track(roadmap.without([cell]), track, "mine", mark)
         with pytest.raises(EpicastError, match="given as H3K27me3, but looks like H3K4me3"):
-            file_query(roadmap.without([cell]), {"H3K27me3": files["H3K4me3"]})
+            check_track(roadmap.without([cell]), query["H3K4me3"], "mine", "H3K27me3")
 
 
 def test_the_sample_is_a_thousandth_of_a_large_genome():

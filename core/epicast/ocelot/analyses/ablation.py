@@ -9,7 +9,7 @@ import pandas as pd
 from epicast.errors import EpicastError
 from epicast.io.text import StrPath
 from epicast.ocelot.evaluation import Annotations, score_tracks
-from epicast.ocelot.panel.public import open_panel
+from epicast.ocelot.panel.public import Needs, panel_for
 from epicast.ocelot.panel.view import Panel
 from epicast.ocelot.paper.features import shared_marks
 from epicast.ocelot.paper.method import PaperModel, PaperSettings, Weights
@@ -39,19 +39,20 @@ def ablate(
     network, the trees weighted by their training cell's similarity, the trees without quantile normalisation,
     and the references' average. Rows that need a part of weight 0 are left out.
     """
-    panel, settings = open_panel(panel), paper or PaperSettings()
+    panel = panel_for(panel, Needs([mark, *feature_marks], not feature_marks, [cell], only_windows=True))
+    settings = paper or PaperSettings()
     mark, cell = panel.find_mark(mark), panel.find_cell(cell)
     if (cell, mark) not in panel.tracks:
         raise EpicastError(f"The panel has no {mark} of {cell} to compare the variants with.")
     references = panel.without([cell]).having(mark)
     features = feature_marks or shared_marks(references, mark, panel.marks_of(cell))
-    measured = [chrom for chrom in panel.bins.chroms if panel.measured(cell, mark, chrom)]
+    measured = panel.measured(cell, mark).intersection(panel.loci.spans).as_regions()
 
     def trained(settings: PaperSettings) -> Imputer:
         model = train(
             references, mark, None, "paper", features, paper=settings, fasta=fasta, validation_cells=0, seed=seed
         )
-        return Imputer(panel, mark, cell, model=model, chroms=measured, fasta=fasta)
+        return Imputer(panel, mark, cell, model=model, regions=measured, fasta=fasta)
 
     with job_results(output, report) as results:
         imputer = trained(settings)
@@ -62,9 +63,11 @@ def ablate(
         observed = panel.track(cell, mark, imputer.bins)
         table = score_tracks(observed, tracks, imputer.bins, annotations or Annotations(), references, mark)
         results.write_tables(metrics=table)
-        facts = {"Panel": panel.path, "Held out": f"{mark} of {cell}", **imputer.model.card["settings"]}
+        facts = {"Panel": panel.name, "Held out": f"{mark} of {cell}", **imputer.model.card["settings"]}
         shown = {"observed": observed, **tracks}
-        results.write_report(lambda: evaluation_report(table, facts, imputer.bins, shown, results.notes))
+        results.write_report(
+            lambda: evaluation_report(f"{mark} of {cell}", table, facts, imputer.bins, shown, results.notes)
+        )
     return table
 
 
@@ -84,7 +87,7 @@ def _variants(imputer: Imputer) -> dict[str, np.ndarray]:
         recipes["no trees"] = weights._replace(trees=0), even
         recipes["no network"] = weights._replace(network=0), even
     tracks = {name: np.empty(imputer.bins.bins, np.float32) for name in recipes}
-    for span in imputer.bins.split(model.chunk_bins):
+    for span in (piece for chunk in imputer.bins.split(model.chunk_bins) for piece in imputer.inputs.pieces(chunk)):
         parts = model.parts(imputer.inputs, span)
         for name, (blend, by_rotation) in recipes.items():
             tracks[name][imputer.bins.indices(span)] = blend.blend(np.tensordot(by_rotation, parts, 1))

@@ -51,9 +51,9 @@ class FeatureMaker:
         return channels * (_NARROW_SCALES + _WIDE_SCALES) + len(self.feature_marks) + 1 + 2
 
     def blocks(self, inputs: Inputs, span: Span) -> Iterator[np.ndarray]:
-        """The query's (bins, count) features over `span`, in consecutive parts that reuse one buffer."""
+        """The query's (bins, count) features over a piece, in consecutive parts that reuse one buffer."""
         whole = span.on_grid(BLOCK)
-        cells = inputs.cells_with(self.mark, span.chrom)
+        cells = inputs.cells_with(self.mark, span)
         with inputs.window(span, CONTEXT, BLOCK) as window:
             raw = {cell: window.raw(cell, self.mark) for cell in cells}
             tracks = {(cell, self.mark): relative(window, cell, self.mark, raw[cell]) for cell in cells}
@@ -104,7 +104,7 @@ def relative(window: Window, cell: str, mark: str, raw: np.ndarray) -> np.ndarra
 
 def read_tracks(window: Window, cells: Sequence[str], marks: Sequence[str]) -> dict[tuple[str, str], np.ndarray]:
     """Those `relative` tracks that were measured here."""
-    keys = [(cell, mark) for cell in cells for mark in marks if window.inputs.has(cell, mark, window.span.chrom)]
+    keys = [(cell, mark) for cell in cells for mark in marks if window.inputs.has(cell, mark, window.piece)]
     return {key: relative(window, *key, window.raw(*key)) for key in keys}
 
 

@@ -56,7 +56,8 @@ class DefaultModel(Model):
         return self.features.count
 
     def features_of(self, inputs: Inputs, span: Span) -> np.ndarray:
-        return np.concatenate([block.copy() for block in self.features.blocks(inputs, span)])
+        pieces = inputs.pieces(span)
+        return np.concatenate([block.copy() for piece in pieces for block in self.features.blocks(inputs, piece)])
 
     def from_features(self, features: np.ndarray) -> np.ndarray:
         background = features[:, BACKGROUND]
@@ -65,8 +66,8 @@ class DefaultModel(Model):
         pull = np.exp(_AVERAGE_WEIGHT * np.log((average + _AVERAGE_FROM) / (signal + _AVERAGE_FROM)))
         return signal * pull * background
 
-    def impute(self, inputs: Inputs, span: Span) -> np.ndarray:
-        return np.concatenate([self.from_features(block) for block in self.features.blocks(inputs, span)])
+    def _impute_piece(self, inputs: Inputs, piece: Span) -> np.ndarray:
+        return np.concatenate([self.from_features(block) for block in self.features.blocks(inputs, piece)])
 
     def _store(self, file: h5py.File) -> None:
         self.network.save(file.create_group("network"))
@@ -113,13 +114,11 @@ def _training_rows(
     inputs: Inputs, bins: BinSet, maker: FeatureMaker, rng: np.random.Generator
 ) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
     """Features, labels and weights, for one cell in one span at a time."""
-    spans = bins.spread(_MOST_BINS_READ, _SPAN_BINS)
+    spans = [piece for span in bins.spread(_MOST_BINS_READ, _SPAN_BINS) for piece in inputs.pieces(span)]
     draws = max(_FEWEST_DRAWS_PER_SPAN, _DRAWS // len(spans))
     rows_per_bin = min(8, _MOST_ROWS / sum(span.bins for span in spans)) / draws
     for span in spans:
-        cells = [str(cell) for cell in rng.permutation(inputs.cells_with(maker.mark, span.chrom))][
-            : MOST_REFERENCES + 1
-        ]
+        cells = [str(cell) for cell in rng.permutation(inputs.cells_with(maker.mark, span))][: MOST_REFERENCES + 1]
         whole = span.on_grid(BLOCK)
         with inputs.window(span, CONTEXT, BLOCK) as window:
             tracks = read_tracks(window, cells, [maker.mark, *maker.feature_marks])

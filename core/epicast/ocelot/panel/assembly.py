@@ -12,6 +12,7 @@ import numpy as np
 from epicast.errors import EpicastError
 from epicast.genome.bins import SAMPLE_WINDOW
 from epicast.ocelot.metrics import pearson
+from epicast.ocelot.panel.checks import OVERRIDE
 
 _FEWEST_WINDOWS = 4096
 MOST_JUDGES = 8
@@ -19,7 +20,7 @@ _CHANCE_DETAIL, _CLEAR_DETAIL = 0.02, 0.05
 # A smoothed track has no fine detail, so it passes on its domains.
 _CHANCE_DOMAINS = 0.25
 # Of 25 real tracks, none fits another mark's references better than its own by more than 0.04.
-_POOR_FIT, _CLEARLY_BETTER_FIT = 0.1, 0.15
+_POOR_FIT, _CLEARLY_BETTER_FIT = 0.1, 0.1
 
 
 class Agreement(NamedTuple):
@@ -83,6 +84,5 @@ def check_mark(
     if best > max(own, 0) + _CLEARLY_BETTER_FIT:
         raise EpicastError(
             f"{name} is given as {mark}, but looks like {likeliest}: it correlates {own:.2f} with the other cells' "
-            f"{mark}, and {best:.2f} with their {likeliest}. Check the names, or, if you are sure, use "
-            "--no-assembly-check."
+            f"{mark}, and {best:.2f} with their {likeliest}. Check the names, {OVERRIDE}."
         )

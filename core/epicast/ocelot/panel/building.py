@@ -1,8 +1,9 @@
 """Building a signal panel from bigWig and bedGraph files, and adding cells to one."""
 
 import logging
+import os
 import zlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 import h5py
@@ -20,18 +21,26 @@ from epicast.io.sheets import Experiment, group_replicates
 from epicast.io.text import StrPath
 from epicast.names import listed
 from epicast.ocelot.panel.assembly import check_lines_up
-from epicast.ocelot.panel.view import KIND, Panel, TrackInfo, read_panel, store_bins, store_sample
+from epicast.ocelot.panel.checks import (
+    OVERRIDE,
+    check_all_differ,
+    check_has_background,
+    is_relative_to_control,
+    rank_profile,
+)
+from epicast.ocelot.panel.view import KIND, MARGIN, Panel, TrackInfo, read_panel, store_bins, store_sample, store_spans
 
 log = logging.getLogger(__name__)
 
 _BINS_PER_TASK = 1 << 20
 _FEWEST_BINS_FOR_PROCESSES = 1 << 23
 
+Key = tuple[str, str]
+
 
 class _Task(NamedTuple):
     track: FileTrack
     spans: list[Span]
-    missing_chroms: tuple[str, ...]
     keep_bases: bool
 
 
@@ -51,34 +60,83 @@ def write_panel(
     experiments = group_replicates(sheet, base.tracks if base else ())
     files = {key: tuple(SignalFile(row.file) for row in rows) for key, rows in experiments.items()}
     bins = _choose_bins([file for replicates in files.values() for file in replicates], regions, genome, base)
+    stored = base.stored if base else bins.widened(MARGIN)
+    new = {key: measured_track(files[key], stored, rows) for key, rows in experiments.items()}
+    for track in new.values():
+        _note_gaps(track, bins)
+        for file, measured in zip(track.files, track.measured, strict=True) if check_assembly else ():
+            check_has_background(file, measured.intersection(bins.spans))
     keep_bases = base.keeps_bases if base else keep_bases
+    windows = base.windows if base else None
+    distinct = isinstance(sheet, str | os.PathLike)
+    facts = {"aliases": base.aliases} if base and windows else {}
+    store_panel(output, new, bins, windows, base, keep_bases, check_assembly, facts, distinct)
+    return read_panel(output)
 
+
+def measured_track(files: tuple[SignalFile, ...], bins: BinSet, rows: Iterable[Experiment] = ()) -> FileTrack:
+    """Replicates that each count where they have values, but not on their row's `missing_chroms`."""
+    declared = [{bins.genome.find(chrom) for chrom in row.missing_chroms} for row in rows] or [set()] * len(files)
+    measured = (
+        covered(file, bins.on(set(bins.chroms) - missing)) for file, missing in zip(files, declared, strict=True)
+    )
+    return FileTrack(files, bins.genome, tuple(measured))
+
+
+def store_panel(
+    output: StrPath,
+    new: Mapping[Key, FileTrack],
+    bins: BinSet,
+    windows: BinSet | None,
+    base: Panel | None = None,
+    keep_bases: bool = False,
+    check: bool = False,
+    facts: Mapping[str, object] | None = None,
+    distinct: bool = True,
+) -> None:
+    """Write the tracks of `base`, and then the `new` ones from `measured_track`."""
     description = bins.genome.describe() | {"bin_size": BIN_SIZE, "bins": bins.bins, "keeps_bases": keep_bases}
+    description |= facts or {}
     with containers.create(output, KIND, description) as file:
-        order = {chrom: index for index, chrom in enumerate(bins.genome.names)}
-        file["regions"] = np.array([(order[span.chrom], span.first, span.stop) for span in bins.spans])
+        store_spans(file, "regions", bins)
+        stored = base.stored if base else _with_measured_margins(bins, windows or bins, new.values())
+        store_spans(file, "margins", stored.without(bins.spans))
+        if windows:
+            store_spans(file, "windows", windows)
         tracks = _copy_tracks(base, file) if base else {}
-        new = {key: FileTrack(replicates, bins.genome) for key, replicates in files.items()}
-        missing = {key: _missing_chroms(track, experiments[key], bins) for key, track in new.items()}
-        batches = bins.batches(_BINS_PER_TASK)
-        tasks = [_Task(track, batch, missing[key], keep_bases) for key, track in new.items() for batch in batches]
+        batches = stored.batches(_BINS_PER_TASK)
+        tasks = [_Task(track, batch, keep_bases) for track in new.values() for batch in batches]
         large = bins.bins * len(new) >= _FEWEST_BINS_FOR_PROCESSES
         results = map_tasks(_summarise, tasks, "Reading tracks", processes=True) if large else map(_summarise, tasks)
-        for key in new:
-            checksum = _store_track(file.create_group(f"tracks/{len(tracks)}"), bins, (next(results) for _ in batches))
-            tracks[key] = TrackInfo(len(tracks), missing[key], checksum)
+        for key, track in new.items():
+            group, measured = file.create_group(f"tracks/{len(tracks)}"), _measured_by_any(track)
+            checksum = _store_track(group, stored, bins, (next(results) for _ in batches))
+            store_spans(group, "gaps", stored.on(measured.chroms).without(measured.spans))
+            missing = tuple(chrom for chrom in bins.chroms if chrom not in measured.chroms)
+            tracks[key] = TrackInfo(len(tracks), missing, checksum)
         next(results, None)
-        samples = {key: file[f"tracks/{info.column}/sample"] for key, info in tracks.items()}
-        for cell, mark in new if check_assembly else ():
-            others = [sample[()] for key, sample in samples.items() if key[1] == mark and key[0] != cell]
-            check_lines_up(samples[cell, mark][()], others, files[cell, mark][0].name, mark)
+        if check:
+            _check_tracks({key: file[f"tracks/{info.column}/sample"] for key, info in tracks.items()}, new, distinct)
         description["cells"] = sorted({cell for cell, _ in tracks})
         description["assays"] = sorted({mark for _, mark in tracks})
         description["tracks"] = [
             {"cell": cell, "mark": mark, "missing_chroms": info.missing_chroms, "checksum": info.checksum}
             for (cell, mark), info in tracks.items()
         ]
-    return read_panel(output)
+
+
+def _check_tracks(samples: Mapping[Key, h5py.Dataset], new: Mapping[Key, FileTrack], distinct: bool) -> None:
+    for (cell, mark), track in new.items():
+        if is_relative_to_control(samples[cell, mark][()]):
+            raise EpicastError(
+                f"{track.files[0].name} is often below 0, as a log ratio or a difference from a control is. A panel "
+                f"sets the units of all results. Give -log10 p, fold change or coverage, {OVERRIDE}."
+            )
+        others = [sample[()] for key, sample in samples.items() if key[1] == mark and key[0] != cell]
+        check_lines_up(samples[cell, mark][()], others, track.files[0].name, mark)
+    if distinct:
+        profiles = {f"{mark} of {cell}": rank_profile(sample[()]) for (cell, mark), sample in samples.items()}
+        check_all_differ(profiles, earlier=len(samples) - len(new))
 
 
 def _choose_bins(
@@ -98,7 +156,7 @@ def _choose_bins(
     if regions is not None:
         return BinSet.read(regions, genome)
     whole = BinSet.whole(genome)
-    bins = covered(files, whole)
+    bins = BinSet.of(genome, (span for file in files for span in covered(file, whole).spans))
     if not bins.spans:
         raise EpicastError("None of the tracks has a value.")
     if bins.bins < whole.bins:
@@ -128,44 +186,53 @@ def shared_genome(files: list[SignalFile]) -> Genome:
     return Genome(reached | stated)
 
 
-def _missing_chroms(track: FileTrack, rows: list[Experiment], bins: BinSet) -> tuple[str, ...]:
-    declared = {bins.genome.find(chrom) for row in rows for chrom in row.missing_chroms}
-    measured = set(track.measured_chroms(bins)) - declared
-    for file in track.files:
-        file.close()
-    if not measured:
+def _measured_by_any(track: FileTrack) -> BinSet:
+    return BinSet.of(track.genome, (span for bins in track.measured for span in bins.spans))
+
+
+def _with_measured_margins(bins: BinSet, windows: BinSet, tracks: Iterable[FileTrack]) -> BinSet:
+    measured = (span for track in tracks for span in _measured_by_any(track).spans)
+    return BinSet.of(bins.genome, (*bins.spans, *windows.spans, *measured))
+
+
+def _note_gaps(track: FileTrack, bins: BinSet) -> None:
+    if not _measured_by_any(track).intersection(bins.spans).spans:
         raise EpicastError(f"{track.files[0].name} has no value on the panel's chromosomes ({listed(bins.chroms, 5)}).")
-    missing = tuple(chrom for chrom in bins.chroms if chrom not in measured)
-    if empty := [chrom for chrom in missing if chrom not in declared]:
-        log.warning("%s has no value on %s, which counts as not measured.", track.files[0].name, listed(empty, 5))
-    return missing
+    for file, measured in zip(track.files, track.measured, strict=True):
+        if (gaps := bins.without(measured.spans)).spans:
+            log.warning(
+                "%s counts as not measured in %.3g%% of the panel, on %s.",
+                *(file.name, 100 * gaps.bins / bins.bins, listed(gaps.chroms, 5)),
+            )
 
 
 def _summarise(task: _Task) -> tuple[np.ndarray, np.ndarray | None]:
-    summaries = [task.track.read(span, "mmmn") for span in task.spans]
+    summaries, measured = [task.track.read(span, "mmmn") for span in task.spans], _measured_by_any(task.track)
     for span, summary in zip(task.spans, summaries, strict=True):
-        if span.chrom in task.missing_chroms:
-            summary[:] = np.array([0, 0, np.nan, 1])[:, None]
+        summary[:, ~measured.mask(span)] = np.array([0, 0, np.nan, 1])[:, None]
     bases = np.hstack([task.track.read(span, "bases") for span in task.spans]) if task.keep_bases else None
     for file in task.track.files:
         file.close()
     return np.hstack(summaries), bases
 
 
-def _store_track(group: h5py.Group, bins: BinSet, parts: Iterable[tuple[np.ndarray, np.ndarray | None]]) -> str:
+def _store_track(
+    group: h5py.Group, stored: BinSet, bins: BinSet, parts: Iterable[tuple[np.ndarray, np.ndarray | None]]
+) -> str:
     """Write a track and its sample, and return its checksum."""
     first, checksum, sample = 0, 0, []
+    sampled = stored.indices_of(bins, bins.sample)
     for summary, bases in parts:
-        store_bins(group, bins.bins, first, summary, bases)
-        low, high = np.searchsorted(bins.sample, [first, first + summary.shape[1]])
-        sample.append(summary[MEAN, bins.sample[low:high] - first])
+        store_bins(group, stored.bins, first, summary, bases)
+        low, high = np.searchsorted(sampled, [first, first + summary.shape[1]])
+        sample.append(summary[MEAN, sampled[low:high] - first])
         checksum = zlib.crc32(summary[MEAN].data, checksum)
         first += summary.shape[1]
     store_sample(group, np.concatenate(sample))
     return f"{checksum:08x}"
 
 
-def _copy_tracks(base: Panel, file: h5py.File) -> dict[tuple[str, str], TrackInfo]:
+def _copy_tracks(base: Panel, file: h5py.File) -> dict[Key, TrackInfo]:
     tracks = {key: info._replace(column=column) for column, (key, info) in enumerate(base.tracks.items())}
     with h5py.File(base.path, "r", locking=False) as source:
         for key, info in tracks.items():

@@ -1,38 +1,78 @@
-"""Panels by file or by name. A public one is built on first use, from whole files or from a few ranges of them."""
+"""Panels by file or by name. Of a public one, only the cells, marks and regions that a job needs are built."""
 
 import hashlib
-import logging
-from collections.abc import Iterable
+import os
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
-from epicast.catalogue import PublicPanel, find_panel, public_panel, sources
-from epicast.catalogue.cache import cache_folder, install, mirror_folders
-from epicast.catalogue.downloads import Client, readable_size
-from epicast.genome.bins import BIN_SIZE, BinSet, Span
+from epicast.catalogue import PublicPanel, public_panel, sources
+from epicast.catalogue.cache import holds, install
+from epicast.catalogue.signal_sources import COMMON_MARKS, SignalCell, choose_cells
+from epicast.errors import EpicastError
+from epicast.genome.bins import BinSet
 from epicast.genome.chromosomes import Genome
 from epicast.genome.intervals import Intervals
+from epicast.genome.signal import SignalFile
 from epicast.io.sheets import Experiment
 from epicast.io.text import StrPath
-from epicast.ocelot.panel.building import write_panel
-from epicast.ocelot.panel.view import KIND, Panel, read_panel
-
-log = logging.getLogger(__name__)
-
-# Models look this far to either side of a bin.
-_CONTEXT_BASES = 100_000
-# Past this share of the genome, whole files come sooner than their ranges.
-_MOST_SHARE_BY_RANGE = 0.1
+from epicast.names import canonical_assay, find_assay, listed
+from epicast.ocelot.panel.building import measured_track, store_panel, write_panel
+from epicast.ocelot.panel.remote import open_files, read_ahead
+from epicast.ocelot.panel.view import KIND, MARGIN, Panel, read_panel, stand_in
+from epicast.ocelot.panel.windows import fixed_windows, windows_of
 
 
-def open_panel(panel: Panel | StrPath, regions: Intervals | None = None) -> Panel:
-    """A panel file, or the public panel 'roadmap-hg19', of which a first use downloads only `regions` if given."""
+@dataclass(frozen=True)
+class Needs:
+    """What a job reads of a public panel.
+
+    Attributes
+    ----------
+    marks, common_marks
+        The marks that the job names, and whether it reads the common ones too.
+    cells
+        Cells beside those of the panel's name.
+    regions, chroms
+        Where it gives results. With `only_windows`, it gives none and only learns from the panel.
+    query
+        The query's files by mark. They add their marks, and their own windows if they are cut.
+    """
+
+    marks: Sequence[str] = ()
+    common_marks: bool = False
+    cells: Sequence[str] = ()
+    regions: Intervals | None = None
+    chroms: Sequence[str] = ()
+    only_windows: bool = False
+    query: Mapping[str, SignalFile] | None = None
+
+
+def open_panel(panel: Panel | StrPath, regions: Intervals | None = None, marks: Sequence[str] = ()) -> Panel:
+    """A panel file, or a public panel: 'roadmap-hg19', 'encode-signal-hg38', or one with cells, as in 'NAME:H1,K562'.
+
+    Of a public panel, only `regions` and `marks` are downloaded. The defaults are the genome and the common marks.
+    """
+    return panel_for(panel, Needs(marks, not marks, regions=regions))
+
+
+def panel_for(panel: Panel | StrPath, needs: Needs) -> Panel:
     if isinstance(panel, Panel):
         return panel
-    if public := find_panel(panel, "Ocelot"):
-        is_whole = (cache_folder() / public.file_name).is_file()
-        panel = install_panel(public.name, regions=None if is_whole else regions)
-    return read_panel(panel)
+    if not is_public(panel):
+        return read_panel(panel)
+    name, _, cells = str(panel).partition(":")
+    path, tracks = _install(name, [cell for cell in cells.split(",") if cell.strip()], needs, None)
+    found = read_panel(path)
+    return replace(found, tracks={key: found.tracks[key] for key in tracks})
+
+
+def is_public(panel: Panel | StrPath) -> bool:
+    if isinstance(panel, Panel) or os.path.isfile(panel):  # noqa: PTH113 (Path.is_file raises on a long name)
+        return False
+    return bool(public_panel(str(panel).partition(":")[0], "Ocelot"))
 
 
 def build_panel(
@@ -53,8 +93,8 @@ def build_panel(
         of which only the regions are read. Replicates are averaged base by base.
     regions
         Where the panel lies. The default is the genome without the stretches of 100 kb or more in which no
-        track has a value. Inside the regions, uncovered bases are 0; a chromosome on which a track has no
-        value at all, or that its `missing_chroms` names, is not measured.
+        track has a value. Uncovered bases are 0, but a file counts as not measured where it has no value for
+        100 kb or on a whole chromosome, and on the `missing_chroms` of its row.
     genome
         Chromosome sizes. The default is those of the bigWigs' headers.
     add_to
@@ -62,46 +102,88 @@ def build_panel(
     keep_bases
         Also store each base, which only the paper's network uses.
     check_assembly
-        Refuse a track that does not line up with the others of its mark.
+        Refuse a track that does not line up with the others of its mark, is given twice, or lacks its background.
     """
     base = None if add_to is None else open_panel(add_to)
     return write_panel(sheet, output, regions, genome, base, keep_bases, check_assembly)
 
 
-def install_panel(name: str, output: StrPath | None = None, regions: Intervals | None = None) -> Path:
-    """The file of a public panel, built now unless it is cached. It goes to `output`, or else into the cache.
+def install_panel(
+    name: str,
+    output: StrPath | None = None,
+    regions: Intervals | None = None,
+    marks: Sequence[str] = (),
+    cells: Sequence[str] = (),
+) -> Path:
+    """The file of a public panel, built now unless it is cached. It goes to `output`, or else into the cache."""
+    return _install(name, cells, Needs(marks, not marks, regions=regions), output, exactly=True)[0]
 
-    With `regions`, it holds only those and 100 kb on either side, and only these ranges are downloaded.
-    """
+
+def _install(
+    name: str, named_cells: Sequence[str], needs: Needs, output: StrPath | None, exactly: bool = False
+) -> tuple[Path, list[tuple[str, str]]]:
+    """A panel file that holds what is needed, and those of its tracks that are."""
     public = public_panel(name, "Ocelot")
-    bins, file_name = None if regions is None else _with_context(regions, public), public.file_name
-    if bins:
-        places = bins.as_regions().to_csv().encode()
-        file_name = file_name.replace(".h5", f".{hashlib.sha256(places).hexdigest()[:12]}.h5")
-    return install(file_name, partial(_build, public, bins), output, KIND)
-
-
-def _with_context(regions: Intervals, public: PublicPanel) -> BinSet:
-    genome, margin = sources.known_genome(public.assembly), _CONTEXT_BASES
-    padded = (
-        Span.covering(chrom, max(first * BIN_SIZE - margin, 0), min(stop * BIN_SIZE + margin, genome.sizes[chrom]))
-        for chrom, first, stop in BinSet.read(regions, genome).spans
-    )
-    return BinSet.of(genome, padded)
-
-
-def _build(public: PublicPanel, bins: BinSet | None, output: Path) -> None:
-    """Build into `output`, whose folder takes the downloads."""
-    genome, remote = sources.known_genome(public.assembly), sources.roadmap_experiments()
-    files = [row.file for row in remote]
-    share = bins.bins * BIN_SIZE / sum(genome.sizes.values()) if bins else 1
-    locations: list[StrPath]
-    if share > _MOST_SHARE_BY_RANGE or mirror_folders():
-        locations = [*sources.local_copies(files, public.name, output.parent)]
+    cells = choose_cells(public.name, named_cells, needs.cells)
+    marks = _choose_marks(cells, needs, public.name)
+    tracks = [(cell.name, mark) for cell in cells for mark in cell.files if mark in marks]
+    genome = sources.known_genome(public.assembly)
+    for file in (needs.query or {}).values():
+        file.check_genome(genome)
+    whole = BinSet.whole(genome)
+    bins = whole if needs.regions is None else BinSet.read(needs.regions, genome)
+    bins = bins.on(() if needs.only_windows else genome.select(needs.chroms))
+    if not bins.spans and not needs.only_windows:
+        raise EpicastError("None of the regions lies on the chosen chromosomes.")
+    default = [
+        (cell.name, mark) for cell in choose_cells(public.name, []) for mark in cell.files if mark in COMMON_MARKS
+    ]
+    is_served_by_whole = not exactly and set(tracks) <= set(default) and holds(public.file_name)
+    if is_served_by_whole or (tracks == default and bins == whole):
+        file_name, extra = public.file_name, BinSet.of(genome, ())
     else:
-        with Client() as client:
-            size = readable_size(share * sum(client.read_range(file.url, 0, 1)[1] for file in files))
-        log.info("Reading about %s, the regions of %d files, to build %s.", size, len(files), public.name)
-        locations = [file.url for file in files]
-    sheet = [Experiment(row.cell, row.assay, location) for row, location in zip(remote, locations, strict=True)]
-    write_panel(sheet, output, regions=bins.as_regions() if bins else None, genome=genome)
+        extra = _query_windows(needs, genome) if bins != whole else BinSet.of(genome, ())
+        contents = hashlib.sha256(repr((tracks, bins.spans, extra.spans)).encode()).hexdigest()
+        file_name = public.file_name.replace(".h5", f".{contents[:12]}.h5")
+    build = partial(_build, public, cells, marks, bins, extra, output is None)
+    return install(file_name, build, output, KIND), tracks
+
+
+def _choose_marks(cells: list[SignalCell], needs: Needs, panel: str) -> set[str]:
+    counts = Counter(mark for cell in cells for mark in cell.files)
+    named = {find_assay(mark, sorted(counts), "mark", f"these cells of {panel}") for mark in needs.marks}
+    own = {stand_in(canonical_assay(mark), counts) for mark in needs.query or ()}
+    if own and not own & (counts.keys() - named):
+        raise EpicastError(
+            f"The query has {listed(sorted(own))}, but needs another mark that {panel} has: "
+            f"{listed(sorted(counts.keys() - named))}."
+        )
+    return named | own | set(COMMON_MARKS if needs.common_marks else ())
+
+
+def _query_windows(needs: Needs, genome: Genome) -> BinSet:
+    """Where the query's cut files will be compared with the references."""
+    files, fixed = (needs.query or {}).values(), fixed_windows(genome)
+    return BinSet.of(genome, (span for file in files for span in windows_of(file, fixed).spans)).without(fixed.spans)
+
+
+def _build(
+    public: PublicPanel, cells: list[SignalCell], marks: set[str], bins: BinSet, extra: BinSet, keep: bool, output: Path
+) -> None:
+    """Build into `output`, whose folder takes the downloads unless the cache is to `keep` them."""
+    genome, fixed = bins.genome, fixed_windows(bins.genome)
+    remote = {(cell.name, mark): file for cell in cells for mark, file in cell.files.items() if mark in marks}
+
+    def with_margins(windows: BinSet) -> BinSet:
+        return BinSet.of(genome, bins.spans + windows.spans + extra.spans).widened(MARGIN)
+
+    share = with_margins(fixed).bins / BinSet.whole(genome).bins
+    files = open_files(list(remote.values()), share, public.name, None if keep else output.parent)
+    for file in files:
+        file.check_genome(genome)
+    windows = windows_of(files[0], fixed)
+    needed = with_margins(windows)
+    read_ahead(files, needed)
+    tracks = {key: measured_track((file,), needed) for key, file in zip(remote, files, strict=True)}
+    facts = {"name": public.name, "aliases": {cell.alias: cell.name for cell in cells if cell.alias}}
+    store_panel(output, tracks, bins if bins.spans else windows, windows, facts=facts)

@@ -77,7 +77,7 @@ class PaperTracks:
 
     def signal(self, cell: str, mark: str) -> np.ndarray:
         """A track; the mark's average stands in where it was not measured."""
-        if not self._window.inputs.has(cell, mark, self._window.span.chrom):
+        if not self._window.inputs.has(cell, mark, self._window.piece):
             return self.average(mark)
         if (cell, mark) not in self._read:
             self._read[cell, mark] = self._window.read(cell, mark, self._detail)
@@ -85,7 +85,7 @@ class PaperTracks:
 
     def average(self, mark: str) -> np.ndarray:
         if mark not in self._averages:
-            cells = self._window.inputs.cells_with(mark, self._window.span.chrom)
+            cells = self._window.inputs.cells_with(mark, self._window.piece)
             shape = {"mean": (), "mmmn": (4,), "bases": (BIN_SIZE,)}[self._detail] + (self._window.bins,)
             total = sum((self.signal(cell, mark) for cell in cells), np.zeros(shape, np.float32))
             self._averages[mark] = total / np.float32(max(1, len(cells)))

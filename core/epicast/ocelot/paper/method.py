@@ -104,11 +104,11 @@ class PaperModel(Model):
         normalise = self.card["settings"]["normalise"]
         return Inputs.prepare(references, [self.mark, *self.feature_marks], query, normalise, dna)
 
-    def impute(self, inputs: Inputs, span: Span) -> np.ndarray:
-        return self.weights.blend(self.parts(inputs, span).mean(axis=0))
+    def _impute_piece(self, inputs: Inputs, piece: Span) -> np.ndarray:
+        return self.weights.blend(self.parts(inputs, piece).mean(axis=0))
 
     def parts(self, inputs: Inputs, span: Span) -> np.ndarray:
-        """(rotations, 3, bins): what the trees, the network and the average say. An untrained part says 0."""
+        """(rotations, 3, bins): what the trees, the network and the average say of a piece. Untrained parts say 0."""
         parts = np.zeros((len(self.rotations), 3, span.bins), np.float32)
         tracks = [rotation.tracks(QUERY, self.mark, self.feature_marks) for rotation in self.rotations]
         with inputs.window(span) as window:

@@ -19,13 +19,20 @@ _MOST_BINS_READ, _SPAN_BINS = 1 << 21, 8192
 _SHARED = {"objective": "regression", "num_leaves": MOST_LEAVES, "min_data_in_leaf": 20, "lambda_l2": 2.0}
 _QUIET_AND_REPEATABLE = {"verbose": -1, "deterministic": True, "force_col_wise": True, "num_threads": 1}
 
+# Features and labels.
+Rows = tuple[np.ndarray, np.ndarray]
+
 
 def labelled_spans(inputs: Inputs, bins: BinSet, cell: str, mark: str) -> list[Span]:
-    """Spans spread over the chromosomes of `bins` on which the cell's mark was measured."""
-    measured = bins.on(chrom for chrom in bins.chroms if inputs.has(cell, mark, chrom))
+    """Pieces spread over those of `bins` in which the cell's mark was measured."""
+    measured = inputs.measured[cell, mark].intersection(bins.spans)
     if not measured.spans:
         raise EpicastError(f"{mark} of {cell} was not measured on the chromosomes to train on. Exclude that cell.")
-    return measured.spread(_MOST_BINS_READ, _SPAN_BINS)
+    return readable_pieces(inputs, measured)
+
+
+def readable_pieces(inputs: Inputs, bins: BinSet) -> list[Span]:
+    return [piece for span in bins.spread(_MOST_BINS_READ, _SPAN_BINS) for piece in inputs.pieces(span)]
 
 
 def draw_bins(spans: Sequence[Span], count: int, rng: np.random.Generator) -> list[np.ndarray]:
@@ -58,12 +65,11 @@ def fit_boosters(
     rotation: Rotation,
     rng: np.random.Generator,
     training_bins: int = TRAINING_BINS,
-    both_variants: bool = True,
 ) -> list[Any]:
     """The variant with bagging and early stopping, and then the one of 50 plain rounds."""
     import lightgbm
 
-    def dataset(cell: str, count: int) -> lightgbm.Dataset:
+    def dataset(cell: str, count: int) -> Rows:
         spans = labelled_spans(inputs, bins, cell, mark)
         drawn = draw_bins(spans, min(count, bins.bins), rng)
         labels = []
@@ -71,17 +77,22 @@ def fit_boosters(
             with inputs.window(span) as window:
                 labels.append(window.read(cell, mark, "mmmn")[MEAN, offsets])
         rows = draw_rows(inputs, rotation.tracks(cell, mark, feature_marks), spans, drawn)
-        return lightgbm.Dataset(rows, np.concatenate(labels))
+        return rows, np.concatenate(labels)
 
-    settings = _SHARED | _QUIET_AND_REPEATABLE | {"seed": int(rng.integers(1 << 30))}
-    bagged = lightgbm.train(
-        settings | {"bagging_fraction": 0.7, "bagging_freq": 1},
-        dataset(rotation.training_cell, training_bins),
+    seed = int(rng.integers(1 << 30))
+    training = dataset(rotation.training_cell, training_bins)
+    bagged = fit_bagged(training, dataset(rotation.validation_cell, training_bins), seed)
+    plain = lightgbm.Dataset(*dataset(rotation.training_cell, int(_SECOND_VARIANT_SHARE * training_bins)))
+    return [bagged, lightgbm.train(_SHARED | _QUIET_AND_REPEATABLE | {"seed": seed}, plain, num_boost_round=50)]
+
+
+def fit_bagged(training: Rows, validation: Rows, seed: int) -> Any:
+    import lightgbm
+
+    return lightgbm.train(
+        _SHARED | _QUIET_AND_REPEATABLE | {"seed": seed, "bagging_fraction": 0.7, "bagging_freq": 1},
+        lightgbm.Dataset(*training),
         num_boost_round=500,
-        valid_sets=[dataset(rotation.validation_cell, training_bins)],
+        valid_sets=[lightgbm.Dataset(*validation)],
         callbacks=[lightgbm.early_stopping(20, verbose=False)],
     )
-    if not both_variants:
-        return [bagged]
-    plain = dataset(rotation.training_cell, int(_SECOND_VARIANT_SHARE * training_bins))
-    return [bagged, lightgbm.train(settings, plain, num_boost_round=50)]
