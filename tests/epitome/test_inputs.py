@@ -77,6 +77,9 @@ def test_assays_are_known_or_named(query_file, tmp_path, caplog):
     (tmp_path / "sheet").write_text("cell,assay,file\n" + "".join(rows))
     assert len(read_samples(tmp_path / "sheet")) == 5
     assert "MNase" in caplog.text and "cell5" in caplog.text
+    (tmp_path / "sheet").write_text(f"cell,assay,file\na,ATAC_rep1,{query_file}\n")
+    with pytest.raises(EpicastError, match="line 2: 'ATAC_rep1' is not a known assay"):
+        read_samples(tmp_path / "sheet")
 
 
 def test_an_h5ad_packed_with_blosc(tmp_path):

@@ -13,6 +13,7 @@ import pytest
 from epicast import EpicastError
 from epicast.genome.chromosomes import Genome
 from epicast.genome.intervals import NotPeaksError, input_kind, read_intervals
+from epicast.genome.liftover import lift_intervals
 from epicast.genome.regions import read_regions, result_table
 
 HG19 = Genome({"chr1": 249_250_621, "chr2": 243_199_373, "chrX": 155_270_560})
@@ -143,6 +144,11 @@ def test_guides_and_variants_are_regions(save):
     assert variants[["start", "end", "name"]].to_numpy().tolist() == [[100, 101, "rs7"]]
 
 
+def test_a_table_without_chromosomes_is_refused(save):
+    with pytest.raises(EpicastError, match="expected a chromosome.*add a header"):
+        read_intervals(save(text("{s} {e} {w}", "start end width")))
+
+
 def test_an_archive_is_named(save):
     packed = io.BytesIO()
     with tarfile.open(fileobj=packed, mode="w:gz") as archive:
@@ -215,3 +221,11 @@ def test_results_have_the_users_index_and_names(index):
     named = read_regions(frame.assign(name=["007", ".", "MYC"]), HG19)
     assert named.index.equals(pd.RangeIndex(3))
     assert result_table(named, {"T": [1, 2, 3]}).iloc[:, -1].tolist() == ["007", None, "MYC"]
+
+
+def test_names_and_format_survive_a_liftover(save, tmp_path):
+    (tmp_path / "chain").write_text("chain 1 chr1 9000 + 0 2000 chr1 9000 + 10 2010 1\n2000\n")
+    peaks = read_intervals(save(text(NARROW)))
+    lifted = lift_intervals(peaks, tmp_path / "chain", "peaks")
+    assert lifted[["start", "name"]].to_numpy().tolist() == [[1010, "p1"]]
+    assert lifted.attrs["format"].startswith("Read as narrowPeak")

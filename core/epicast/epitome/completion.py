@@ -22,9 +22,9 @@ from epicast.genome.regions import result_table
 from epicast.io.outputs import atomic_file, atomic_folder, write_table
 from epicast.io.pipes import rereadable
 from epicast.io.resuming import fingerprint, resumable_folder
-from epicast.io.sheets import listed_file, read_table
+from epicast.io.sheets import listed_assay, listed_file, read_table
 from epicast.io.text import StrPath
-from epicast.names import ACCESSIBILITY_ASSAYS, canonical_assay, file_stem, find_name, listed, name_key
+from epicast.names import ACCESSIBILITY_ASSAYS, file_stem, find_name, listed, name_key
 
 log = logging.getLogger(__name__)
 
@@ -80,7 +80,7 @@ def read_samples(sheet: StrPath) -> dict[str, Path]:
     samples: dict[str, Path] = {}
     others: dict[int, dict[str, str]] = {}
     for line, row in read_table(sheet, ("cell", "file"), "a sample sheet").items():
-        if canonical_assay(row.get("assay") or "ATAC") not in ACCESSIBILITY_ASSAYS:
+        if listed_assay(sheet, line, row.get("assay") or "ATAC") not in ACCESSIBILITY_ASSAYS:
             others[line] = row
         elif name_key(row["cell"]) in map(name_key, samples):
             raise EpicastError(f"{sheet}, line {line}: '{row['cell']}' is listed twice. Give each sample its own name.")

@@ -11,10 +11,11 @@ from pathlib import Path
 from epicast.errors import EpicastError
 from epicast.io.pipes import folder_of, is_pipe, rereadable
 from epicast.io.text import StrPath, read_lines
-from epicast.names import canonical_assay, name_key
+from epicast.names import ACCESSIBILITY_ASSAYS, canonical_assay, name_key
 
 MAX_TABLE_MEGABYTES = 50
 _MOST_TITLE_LINES = 50
+_ABOUT_ACCESSIBILITY = re.compile(r"ATAC|DNASE(?!\d)|FAIRE|ACCESSIB|OPEN.?CHROM")
 
 
 @dataclass(frozen=True)
@@ -73,6 +74,14 @@ def listed_file(sheet: StrPath, line: int, name: str) -> Path:
     return file
 
 
+def listed_assay(sheet: StrPath, line: int, name: str) -> str:
+    """The assay that a line of a sheet names. An unknown word for accessibility would pass for a target."""
+    assay = canonical_assay(name)
+    if assay not in ACCESSIBILITY_ASSAYS and _ABOUT_ACCESSIBILITY.search(assay):
+        raise EpicastError(f"{sheet}, line {line}: '{name}' is not a known assay. Write ATAC, DNase or FAIRE alone.")
+    return assay
+
+
 def read_sheet(path: StrPath) -> list[Experiment]:
     """The experiments of a sample sheet: `cell`, `assay`, `file` and optionally `missing_chroms`.
 
@@ -83,7 +92,7 @@ def read_sheet(path: StrPath) -> list[Experiment]:
     for line, row in read_table(path, ("cell", "assay", "file"), "a sample sheet").items():
         file = listed_file(path, line, row["file"])
         cell = spellings.setdefault(name_key(row["cell"]), row["cell"])
-        assay = canonical_assay(row["assay"])
+        assay = listed_assay(path, line, row["assay"])
         missing = re.findall(r"[^\s,;]+", row.get("missing_chroms", ""))
         missing = [chrom for chrom in missing if chrom.lower() not in ("na", "n/a", "nan", "none", "null", "-")]
         # A repeated row is not a replicate: it would vote twice.

@@ -84,7 +84,7 @@ def _is_narrow_peak(fields: Fields) -> bool:
     if fields.width < 10 or not _has_signal(fields, 6):
         return False
     is_bed12 = fields.width >= 12 and fields.matches(11, r"0(,.*|\.0)?") and not fields.sampled(6).any()
-    return not is_bed12 and not (fields.sampled(9) % 1 > 0).any()
+    return not is_bed12 and bool((fields.sampled(9) % 1 > 0).mean() < 0.5)
 
 
 def _is_summits(fields: Fields) -> bool:
@@ -195,6 +195,9 @@ def _named_place(fields: Fields) -> tuple[int, ...]:
     if places:
         return (places[0],)
     first = 0 if fields.keys[0] else 1
+    if start == [first] and not chrom:
+        # There is no column of chromosomes, which the check of the rows will say.
+        chrom = [fields.width]
     return (*(chrom or [first]), *(start or [first + 1]), *(end or [start[0] + 1 if start else first + 2]))
 
 
