@@ -98,3 +98,11 @@ def test_an_h5ad_packed_with_blosc(tmp_path):
         file["uns/more"] = h5py.ExternalLink("other.h5", "/")
     with pytest.raises(EpicastError, match="not safe"):
         epitome.cluster_peaks(tmp_path / "a.h5ad")
+
+
+def test_cluster_labels_without_a_header(test_data, tmp_path):
+    folder = test_data / "single-cell"
+    pd.read_csv(folder / "clusters.csv").to_csv(tmp_path / "labels", sep="\t", header=False, index=False)
+    found = epitome.cluster_peaks(folder, tmp_path / "labels")
+    for name, peaks in epitome.cluster_peaks(folder, folder / "clusters.csv").items():
+        pd.testing.assert_frame_equal(found[name], peaks)

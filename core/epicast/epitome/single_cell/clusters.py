@@ -1,6 +1,7 @@
 """Clusters of single cells as queries: their summed accessibility, cut to peak sets that are comparable."""
 
 import logging
+import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -14,8 +15,8 @@ from epicast.epitome.panel.view import Panel
 from epicast.epitome.single_cell.matrices import CellMatrix, read_cell_matrix
 from epicast.errors import EpicastError
 from epicast.genome.intervals import Intervals
-from epicast.io.sheets import column_name, read_table
-from epicast.io.text import StrPath
+from epicast.io.sheets import MAX_TABLE_MEGABYTES, column_name, read_table
+from epicast.io.text import StrPath, read_lines
 from epicast.names import find_name, listed, natural_order
 
 log = logging.getLogger(__name__)
@@ -146,7 +147,9 @@ def _label_cells(cells: CellMatrix, clusters: Labels | None, column: str) -> tup
     column = str(clusters) if names_a_column else column
     if clusters is not None and not names_a_column:
         by_barcode = (
-            dict(clusters.items()) if isinstance(clusters, Mapping | pd.Series) else _read_labels(clusters, column)
+            dict(clusters.items())
+            if isinstance(clusters, Mapping | pd.Series)
+            else _read_labels(clusters, column, cells.barcodes)
         )
         if by_barcode.keys().isdisjoint(cells.barcodes):
             raise EpicastError(
@@ -179,11 +182,22 @@ def _find_column(cells: CellMatrix, column: str) -> str:
     return find_name(column, cells.annotations, "column", f"the obs table of {cells.source}")
 
 
-def _read_labels(path: StrPath, column: str) -> dict[str, object]:
+def _label_rows(path: StrPath, column: str, barcodes: list[str]) -> dict[int, dict[str, str]]:
+    """A table of just barcodes and labels needs no header."""
+    lines = read_lines(path, "cluster labels", MAX_TABLE_MEGABYTES)
+    separator = "\t" if "\t" in lines[0] else "[,;]"
+    rows = {number: re.split(separator, line) for number, line in enumerate(lines, 1) if line.strip()}
+    first = next(iter(rows.values()))
+    if first[0].strip('" ') not in barcodes or any(len(row) != 2 for row in rows.values()):
+        return read_table(path, (column,), "cluster labels")
+    return {number: {"barcode": row[0].strip('" '), column: row[1].strip('" ')} for number, row in rows.items()}
+
+
+def _read_labels(path: StrPath, column: str, barcodes: list[str]) -> dict[str, object]:
     """Barcodes are in the column `barcode` or else in the first, where Seurat and pandas write row names."""
     column = column_name(column)
     labels: dict[str, object] = {}
-    for line, row in read_table(path, (column,), "cluster labels").items():
+    for line, row in _label_rows(path, column, barcodes).items():
         barcode = row.get("barcode") or next(value for value in row.values() if value)
         if labels.setdefault(barcode, row[column]) != row[column]:
             raise EpicastError(f"{path}, line {line}: the barcode {barcode} is in two clusters.")
