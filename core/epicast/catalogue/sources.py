@@ -22,6 +22,12 @@ HG19_TO_HG38 = RemoteFile(
     227_698,
     "sha256:5c0598e500ceb5a78c73086929e8ef993aec309bcafb595139b53d440b125a1d",
 )
+# Amemiya, Kundaje and Boyle (2019). The commit pins its bytes.
+HG19_BLACKLIST = RemoteFile(
+    "https://raw.githubusercontent.com/Boyle-Lab/Blacklist/d0527cdea356bf57d30535b48783804ca8d21031/"
+    "lists/hg19-blacklist.v2.bed.gz",
+    "hg19-blacklist.v2.bed.gz",
+)
 ROADMAP = "https://egg2.wustl.edu/roadmap/data/byFileType/signal/consolidated/macs2signal/pval"
 _ROADMAP_CELLS = ("E003", "E017", "E065", "E116", "E117")
 _ROADMAP_MARKS = ("H3K4me1", "H3K4me3", "H3K9me3", "H3K27me3", "H3K36me3")
@@ -32,6 +38,7 @@ class RemoteExperiment(NamedTuple):
     assay: str
     file: RemoteFile
     missing_chroms: tuple[str, ...] = ()
+    assembly: str = "hg19"
 
 
 def chrom_sizes_file(assembly: str) -> Path:
@@ -44,6 +51,7 @@ def known_genome(assembly: str) -> Genome:
 
 
 def encode_experiments() -> list[RemoteExperiment]:
+    """Without those that the column `failed` gives a reason against."""
     with (_HERE / "encode.tsv").open(newline="") as table:
         return [
             RemoteExperiment(
@@ -51,8 +59,10 @@ def encode_experiments() -> list[RemoteExperiment]:
                 row["assay"],
                 RemoteFile(row["url"], row["name"], int(row["size"]), f"sha256:{row['sha256']}"),
                 tuple(filter(None, row["missing_chroms"].split(","))),
+                row["assembly"],
             )
             for row in csv.DictReader(table, delimiter="\t")
+            if not row["failed"]
         ]
 
 
@@ -85,9 +95,9 @@ def mirrored(files: Sequence[RemoteFile], panel: str) -> list[Path]:
     """Each file in the mirror, by its name here or in its address, with the right size and checksum."""
     folders = mirror_folders()
     found = files_by_name(folders)
-    # A chain is usually kept with its assembly's other files, beside the folder of peaks.
-    beside = (folder.resolve().parent / "hg19" / HG19_TO_HG38.name for folder in folders)
-    found.setdefault(HG19_TO_HG38.name, []).extend(beside)
+    # The chain and the blacklist are usually kept with their assembly's other files, beside the folder of peaks.
+    for name in (HG19_TO_HG38.name, HG19_BLACKLIST.name):
+        found.setdefault(name, []).extend(folder.resolve().parent / "hg19" / name for folder in folders)
     paths = []
     for file in files:
         names = file.name, file.url.rpartition("/")[2]
