@@ -1,13 +1,13 @@
 """Epitome's accuracy tables in docs/benchmarks.md.
 
-    python benchmarks/epitome_accuracy.py [TABLE...]
+    python benchmarks/epitome_accuracy.py FOLDER [TABLE...]
 
-EPICAST_DATA names the folder of real data. Every query cell is hidden from training and from the references.
+FOLDER is that of scripts/train_pretrained_epitome.py, with a model for each hidden cell. EPICAST_DATA names the folder
+of real data. Every query cell is hidden from training and from the references.
 """
 
 import os
 import sys
-import tempfile
 from functools import cache
 from pathlib import Path
 
@@ -15,14 +15,23 @@ import numpy as np
 import pandas as pd
 
 from epicast import epitome
-from epicast.epitome.evaluation import candidate_scores, metrics_table
-from epicast.epitome.metrics import auprc, calibration_error
-from epicast.epitome.panel.peaks import marked_bins
+from epicast.epitome.default.evidence import EXTRA_ASSAYS
+from epicast.epitome.evaluation import bin_scores, metrics_table
+from epicast.epitome.panel.building import read_track
 from epicast.epitome.panel.view import ACCESSIBILITY
-from epicast.epitome.predictor import create_predictor
 from epicast.epitome.query import panel_query
+from epicast.epitome.trust.activity import activity
+from epicast.epitome.trust.grades import precision_range
+from epicast.io.sheets import read_sheet
+from epicast.names import is_histone
 
-DATA = Path(os.environ.get("EPICAST_DATA", Path(__file__).resolve().parents[2] / "shared" / "data"))
+ROOT = Path(__file__).resolve().parents[1]
+sys.path.append(str(ROOT / "scripts"))
+from train_pretrained_epitome import HIDDEN_CELLS, fit_rule, hidden_predictor, precision_cases  # noqa: E402
+
+DATA = Path(os.environ.get("EPICAST_DATA", ROOT.parent / "shared" / "data"))
+FOLDER = Path(sys.argv[1])
+ATAC = DATA / "atac" / "GM12878.ATAC.narrowPeak.gz"
 # The auPRC of the authors' package `epitome` 0.0.1, with its defaults, on each case.
 AUTHORS = {
     ("CTCF", "K562"): 0.743,
@@ -33,142 +42,129 @@ AUTHORS = {
     ("H3K27ac", "GM12878"): 0.345,
     ("H3K4me3", "K562"): 0.523,
 }
-# Designs are chosen on these other cases, on chr7.
-DESIGN_CASES = {
-    "K562": ["MAX", "JUND", "REST", "H3K27ac", "YY1", "RAD21", "H3K27me3"],
-    "GM12878": ["CTCF", "CEBPB", "H3K4me3", "TBP", "H3K4me1", "ZNF143"],
-    "HepG2": ["MAX", "CEBPB", "CTCF", "EP300", "REST", "GABPA"],
-}
 OTHER_QUERIES = {
-    "DNase, another caller": "GM12878-DS10671.hotspot.twopass.fdr0.05.merge.bed.gz",
-    "FAIRE": "wgEncodeOpenChromFaireGm12878Pk.narrowPeak.gz",
+    "DNase, another caller": DATA / "other-queries" / "GM12878-DS10671.hotspot.twopass.fdr0.05.merge.bed.gz",
+    "FAIRE": DATA / "other-queries" / "wgEncodeOpenChromFaireGm12878Pk.narrowPeak.gz",
+    "ATAC-seq": ATAC,
 }
+LINEAGE_FACTORS = ["GATA1", "TAL1", "GATA2", "SPI1", "PAX5", "IRF4", "BATF", "EBF1", "HNF4A", "FOXA1", "NANOG"]
 
 
 @cache
-def model_without(cell: str) -> epitome.Model:
-    """The pretrained model's recipe, without one cell."""
-    return epitome.train("encode-hg19", exclude_cells=[cell])
+def all_experiments() -> epitome.Panel:
+    """The panel on which release 1.0 was scored: no blacklist, no experiment left out, and none from hg38."""
+    if not (path := FOLDER / "all-experiments.h5").exists():
+        first, more = read_sheet(DATA / "peaks.tsv"), read_sheet(DATA / "more-peaks.tsv")
+        replaced = {(row.cell, row.assay) for row in more if row.assay == "DNase"}
+        sheet = [row for row in first if (row.cell, row.assay) not in replaced] + more
+        epitome.build_panel(sheet, DATA / "hg19" / "hg19.chrom.sizes", path)
+    return epitome.open_panel(path)
 
 
-def score(model, panel, cell, targets, chrom="chr9", peaks=None, hidden=()) -> pd.DataFrame:
-    """The metrics of a trained model by (method, target). `peaks` stand in for the cell's own accessibility."""
-    panel = epitome.open_panel(panel)
-    predictor = create_predictor(panel, model, targets, hidden)
-    predictor = predictor.with_files(peaks) if peaks else predictor.with_query(panel_query(panel, cell))
-    scores = candidate_scores(predictor, panel, cell, [chrom], every_reference=True)
-    return metrics_table(scores, cell).set_index(["method", "target"])
+def auprc(predictor, cell, panel="encode-hg19", chrom="chr9") -> pd.Series:
+    """By target, over all bins."""
+    metrics = metrics_table(bin_scores(predictor, epitome.open_panel(panel), cell, [chrom]), cell)
+    return metrics[metrics["method"] == "default"].set_index("target")["auprc"]
 
 
 def with_mean(table: pd.DataFrame) -> pd.DataFrame:
     return pd.concat([table, table.select_dtypes("floating").mean().to_frame("Mean").T])
 
 
-def cases() -> pd.DataFrame:
-    rows = {}
+def hidden_cells() -> pd.DataFrame:
+    """The 171 cases, on release 1.0's own labels and bins, and as users get them."""
+    cases = pd.read_csv(DATA / "baseline-1.0.tsv", sep="\t").set_index(["cell", "target"])
+    for name, panel in {"epicast": all_experiments(), "epicast, public panel": "encode-hg19"}.items():
+        scores = {cell: auprc(hidden_predictor(cell, FOLDER, panel), cell, panel) for cell in HIDDEN_CELLS}
+        cases[name] = pd.concat(scores, names=["cell"])
+    is_mark = cases.index.get_level_values("target").map(is_histone)
+    group = np.select([is_mark, cases["references"] == 1], ["histone marks", "one reference"], "more references")
+    scores = cases.select_dtypes("floating")
+    return pd.concat([scores.groupby(group).mean(), scores.mean().to_frame("Mean").T])
+
+
+def papers_cases() -> pd.DataFrame:
+    """On the seven cells that the authors' code was run on, each with a model for its one target."""
+    sizes, rows = DATA / "hg19" / "hg19.chrom.sizes", {}
+    panel = epitome.build_panel(DATA / "peaks.tsv", sizes, FOLDER / "seven-cells.h5")
     for (target, cell), authors in AUTHORS.items():
         ours, paper = (
-            epitome.evaluate("encode-hg19", [target], cell, chroms=["chr9"], method=method).set_index("method")
+            epitome.evaluate(panel, [target], cell, chroms=["chr9"], method=method).set_index("method")
             for method in ("default", "paper")
         )
-        rows[f"{target} in {cell}"] = {
-            "bins": ours["bins"].iloc[0],
-            "positives": ours["positives"].iloc[0],
-            **ours["auprc"][["accessibility", "average"]],
-            "authors' code": authors,
-            "paper": paper["auprc"]["paper"],
-            "default": ours["auprc"]["default"],
-            "default, all targets": score(model_without(cell), "encode-hg19", cell, [target])["auprc"].iloc[0],
-            "default's pAUC": ours["pauc"]["default"],
-            "calibration error": ours["calibration_error"]["default"],
-        }
+        both = pd.concat([ours.loc[["average"]], paper.loc[["paper"]], ours.loc[["default"]]])
+        candidates = both["paper_auprc"].add_prefix("candidates: ")
+        rows[f"{target} in {cell}"] = {**both["auprc"], **candidates, "candidates: authors' code": authors}
     return with_mean(pd.DataFrame.from_dict(rows, orient="index"))
-
-
-def empty_bins() -> pd.DataFrame:
-    """What the choice of scored bins is worth. An empty bin has no peak in a reference, nor accessibility in the query.
-
-    It is scored only if the query has a target peak there, so ranking such bins first raises auPRC for nothing.
-    """
-    panel, rows = epitome.open_panel("encode-hg19"), {}
-    chromosome = panel.read("chr9")
-    for target, cell in AUTHORS:
-        predictor = create_predictor(panel, model_without(cell), [target]).with_query(panel_query(panel, cell))
-        cells = panel.references(target)
-        bound = {name: marked_bins([chromosome.of(target)[name]], chromosome.bins) for name in cells}
-        observed, average = bound.pop(cell), np.mean(list(bound.values()), axis=0)
-        empty = (average == 0) & ~marked_bins([chromosome.of(ACCESSIBILITY)[name] for name in cells], chromosome.bins)
-        scored, row = observed | ~empty, {"positives in empty bins": empty[observed].mean()}
-        row["empty bins that are positive"] = observed[empty].mean()
-        ours = predictor.probabilities("chr9")[target].per_bin(chromosome.bins)
-        for name, values in {"average": average, "default": ours}.items():
-            row[f"{name}, empty bins first"] = auprc(observed[scored], np.where(empty, 2, values)[scored])
-            row[f"{name}, all bins"] = auprc(observed, values)
-        row["calibration error, all bins"] = calibration_error(observed, ours)
-        rows[f"{target} in {cell}"] = row
-    return with_mean(pd.DataFrame.from_dict(rows, orient="index"))
-
-
-def design() -> pd.DataFrame:
-    tables = {
-        cell: score(model_without(cell), "encode-hg19", cell, targets, "chr7")["auprc"].unstack("method")
-        for cell, targets in DESIGN_CASES.items()
-    }
-    return with_mean(pd.concat(tables))
-
-
-def gm12878_targets() -> list[str]:
-    panel = epitome.open_panel("encode-hg19")
-    return [target for target in model_without("GM12878").targets if "GM12878" in panel.references(target)]
 
 
 def other_queries() -> pd.DataFrame:
-    """Means over all of GM12878's targets, on the same candidate bins."""
-    rows = {}
-    for name, file in ({"DNase, as in the panel": None} | OTHER_QUERIES).items():
-        peaks = file and DATA / "other-queries" / file
-        metrics = score(model_without("GM12878"), "encode-hg19", "GM12878", gm12878_targets(), peaks=peaks)
-        rows[name] = metrics.loc["default", ["auprc", "calibration_error"]].mean()
-        rows[name]["average's auprc"] = metrics.loc["average", "auprc"].mean()
-    table = pd.DataFrame(rows).T
-    return table.assign(kept=table["auprc"] / table["auprc"].iloc[0])
+    """Means over all of GM12878's targets."""
+    predictor = hidden_predictor("GM12878", FOLDER)
+    scores = {"DNase, as in the panel": auprc(predictor, "GM12878")}
+    scores |= {name: auprc(predictor.with_files(file), "GM12878") for name, file in OTHER_QUERIES.items()}
+    scores["DNase, on hg38"] = auprc(hidden_predictor("GM12878", FOLDER, "encode-hg38"), "GM12878", "encode-hg38")
+    table = pd.DataFrame(scores).T
+    means = table.mean(axis=1)
+    return table[["CTCF", "MAX", "H3K27ac"]].assign(mean=means, kept=means / means.iloc[0])
 
 
-def assemblies() -> pd.DataFrame:
-    """One model, trained on hg19, with GM12878's own and with its lifted peaks as the query."""
-    model, targets = model_without("GM12878"), gm12878_targets()
-    scores = {
-        name: score(model, name, "GM12878", targets)["auprc"]["default"] for name in ("encode-hg19", "encode-hg38")
-    }
-    table = pd.DataFrame(scores)
-    table["gap"] = (table["encode-hg19"] - table["encode-hg38"]).abs()
-    return pd.DataFrame({"Mean": table.mean(), "Largest": table[["gap"]].max()}).T
+def ranges() -> pd.DataFrame:
+    """Each cell's precision on chr9, against a rule that was fitted on the other cells' chr7."""
+    fitting, rows = pd.read_json(FOLDER / "precision-cases.json"), []
+    queries = [(cell, None) for cell in HIDDEN_CELLS] + [("GM12878", read_track(ATAC, all_experiments().genome))]
+    for cell, query in queries:
+        rule = fit_rule(fitting[fitting["cell"] != cell])
+        for case in precision_cases(cell, FOLDER, "chr9", query):
+            low, _, high = precision_range(case["inputs"], rule)
+            kind = "real ATAC-seq" if query else f"{case['share']:.0%} of the DNase peaks"
+            kinds = ["with --precision"] if case["asked"] else [kind]
+            kinds += ["one reference, all peaks"] * (kinds == ["100% of the DNase peaks"] and case["references"] == 1)
+            outcome = {"at least low": case["precision"] >= low, "within": low <= case["precision"] <= high}
+            rows += [{"query": kind, "width": high - low, **outcome} for kind in kinds]
+    by_query = pd.DataFrame(rows).groupby("query")
+    return by_query[["at least low", "within"]].mean().assign(width=by_query["width"].median(), cases=by_query.size())
 
 
-def references() -> pd.DataFrame:
-    """On the authors' 16 cells: mean auPRC on chr8 over three query cells and five random orders of the references."""
-    targets, counts, rows = ["H3K4me3", "H3K27ac", "H3K4me1", "H3K36me3", "H3K27me3", "CTCF"], (3, 5, 8, 11, 14), []
-    rng = np.random.default_rng(0)
-    with tempfile.TemporaryDirectory() as folder:
-        panel = epitome.import_panel(DATA / "epitome-16-cells" / "data.h5", Path(folder, "panel.h5"))
-        for cell in ("K562", "GM12878", "HepG2"):
-            model = epitome.train(panel, targets, exclude_cells=[cell])
-            for _ in range(5):
-                order = rng.permutation([other for other in panel.references("H3K4me3") if other != cell]).tolist()
-                for count in counts:
-                    view = panel.only([cell, *order[:count]])
-                    served = [target for target in targets if len(view.references(target)) > 1]
-                    hidden = set(panel.cells) - set(view.cells)
-                    scores = score(model, panel, cell, served, "chr8", hidden=hidden)["auprc"]["default"]
-                    rows += [
-                        {"target": target, "references": count, "auprc": value} for target, value in scores.items()
-                    ]
-    return with_mean(pd.DataFrame(rows).pivot_table("auprc", "target", "references"))
+def active() -> pd.DataFrame:
+    panel, cells = epitome.open_panel("encode-hg19"), DATA / "bone-marrow-scatac"
+    queries = {"GM11906": DATA / "atac" / "GM11906.scATAC-pooled.narrowPeak.gz"}
+    queries |= epitome.cluster_peaks(cells, cells / "labels.tsv")
+    tracks = {name: read_track(peaks, panel.genome) for name, peaks in queries.items()}
+    return pd.DataFrame({name: activity(track, panel, LINEAGE_FACTORS) for name, track in tracks.items()})
 
 
-TABLES = {table.__name__: table for table in (cases, empty_bins, other_queries, assemblies, references, design)}
+def wrongly_inactive() -> pd.DataFrame:
+    """Each cell's own measured factors, judged with that cell hidden."""
+    panel, rows = epitome.open_panel("encode-hg19"), {}
+    for cell in panel.cells:
+        others = panel.without([cell])
+        factors = [target for target in others.targets if (cell, target) in panel.tracks and not is_histone(target)]
+        answers = activity(panel.track(cell, ACCESSIBILITY), others, factors)
+        wrong = [factor for factor in factors if answers[factor] == "no"]
+        rows[cell] = {"factors": len(factors), "wrongly no": len(wrong), "which": ", ".join(wrong)}
+    return pd.DataFrame(rows).T
+
+
+def further_tracks() -> pd.DataFrame:
+    """The mean auPRC of the hidden cells' other targets, without and with one further track of the cell."""
+    panel, rows = epitome.open_panel("encode-hg19"), []
+    for cell in HIDDEN_CELLS:
+        predictor = hidden_predictor(cell, FOLDER)
+        alone = auprc(predictor, cell)
+        for assay in (assay for assay in EXTRA_ASSAYS if assay in alone):
+            given = auprc(predictor.with_query(panel_query(panel, cell, [assay])), cell).drop(assay)
+            rows.append(pd.DataFrame({"track": assay, "without": alone[given.index], "with": given}))
+    by_track = pd.concat(rows).groupby("track")
+    return by_track.mean().assign(cases=by_track.size())
+
+
+TABLES = {
+    table.__name__: table
+    for table in (hidden_cells, papers_cases, other_queries, ranges, active, wrongly_inactive, further_tracks)
+}
 
 if __name__ == "__main__":
     os.environ.setdefault("EPICAST_MIRROR", str(DATA))
-    for name in sys.argv[1:] or TABLES:
+    for name in sys.argv[2:] or TABLES:
         print(f"\n{name}\n{TABLES[name]().to_string(float_format='{:.3f}'.format, na_rep='')}", flush=True)

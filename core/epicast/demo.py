@@ -5,7 +5,7 @@ from pathlib import Path
 import pandas as pd
 
 from epicast import epitome, ocelot
-from epicast.epitome.evaluation import candidate_scores, metrics_table
+from epicast.epitome.evaluation import bin_scores, metrics_table
 from epicast.epitome.predictor import create_predictor
 from epicast.io.outputs import atomic_folder, write_table
 from epicast.io.sheets import Experiment
@@ -54,7 +54,7 @@ def _predict_peaks(folder: Path, seed: int) -> pd.DataFrame:
     observed = [Experiment("query", assay, file) for assay, file in files.items()]
     truth = epitome.build_panel(observed, None, inputs / "panel-with-query.h5", base=panel)
     predictor = create_predictor(panel, model).with_files(files["DNase"])
-    metrics = metrics_table(candidate_scores(predictor, truth, "query", ["chr9"]), "query")
+    metrics = metrics_table(bin_scores(predictor, truth, "query", ["chr9"]), "query")
     auprc = metrics.pivot_table("auprc", "target", "method")
     return _scores(list(auprc.index), "auPRC", list(auprc["default"]), list(auprc["average"]))
 

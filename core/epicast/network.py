@@ -66,11 +66,68 @@ def compile_model(model: Any, optimizer: Any, loss: Callable[..., Any]) -> None:
     model.compile(optimizer, loss, jit_compile=False, steps_per_execution=_STEPS_PER_CALL)
 
 
-def train_steps(model: Any, arrays: Sequence[np.ndarray], batches: np.ndarray) -> None:
+def train_steps(model: Any, arrays: Sequence[Any], batches: np.ndarray) -> None:
     """One step for each row of `batches`, which indexes (inputs, labels) or (inputs, labels, weights)."""
-    from tensorflow import data
+    from tensorflow import data, nest
 
-    model.fit(data.Dataset.from_tensor_slices(tuple(array[batches] for array in arrays)), shuffle=False, verbose=0)
+    drawn = nest.map_structure(lambda array: array[batches], tuple(arrays))
+    model.fit(data.Dataset.from_tensor_slices(drawn), shuffle=False, verbose=0)
+
+
+class Standardiser:
+    """Brings inputs to a mean of 0 and a spread of 1 for training, and lets the trained layer take them as given."""
+
+    def __init__(self, inputs: np.ndarray) -> None:
+        sample = inputs[:: max(1, len(inputs) // 100_000)].astype(np.float32)
+        centre, spread = sample.mean(axis=0, dtype=np.float64), sample.std(axis=0, dtype=np.float64)
+        # An input that never varied in training must have no say later.
+        self._scale = np.where(spread > 1e-6, 1 / np.maximum(spread, 0.05), 0).astype(np.float32)
+        self._shift = (-centre * self._scale).astype(np.float32)
+
+    def layer(self) -> Any:
+        return import_keras().layers.Rescaling(self._scale, self._shift)
+
+    def folded_into(self, dense: Sequence[Any]) -> DenseNetwork:
+        (weights, biases), *rest = (tuple(layer.get_weights()) for layer in dense)
+        return DenseNetwork([(weights * self._scale[:, None], biases + self._shift @ weights), *rest])
+
+
+def dense_layers(widths: Sequence[int], rng: np.random.Generator) -> list[Any]:
+    """Keras layers with a ReLU after all but the last."""
+    keras = import_keras()
+    return [
+        keras.layers.Dense(
+            width,
+            activation="relu" if depth < len(widths) else None,
+            kernel_initializer=keras.initializers.GlorotUniform(int(rng.integers(1 << 30))),
+        )
+        for depth, width in enumerate(widths, 1)
+    ]
+
+
+def fit_model(
+    model: Any,
+    arrays: Sequence[Any],
+    loss: Callable[..., Any],
+    steps: int,
+    rng: np.random.Generator,
+    batch_size: int,
+    learning_rate: float,
+    weight_decay: float,
+) -> None:
+    """Train a Keras model on the `arrays` of `train_steps`, by AdamW on a cosine schedule."""
+    keras, rows = import_keras(), len(arrays[1])
+    warm_up = max(1, steps // 20)
+    schedule = keras.optimizers.schedules.CosineDecay(
+        0.0, max(1, steps - warm_up), warmup_target=learning_rate, warmup_steps=warm_up
+    )
+    compile_model(model, keras.optimizers.AdamW(schedule, weight_decay=weight_decay), loss)
+    epochs = [rng.permutation(rows) for _ in range(-(-steps * batch_size // rows))]
+    batches = np.concatenate(epochs)[: steps * batch_size].reshape(steps, batch_size)
+    with progress_bar("Training", steps) as bar:
+        for some in np.split(batches, range(_STEPS_PER_CALL, steps, _STEPS_PER_CALL)):
+            train_steps(model, arrays, some)
+            bar.update(len(some))
 
 
 def fit_network(
@@ -85,38 +142,10 @@ def fit_network(
     learning_rate: float = 5e-3,
     weight_decay: float = 0.05,
 ) -> DenseNetwork:
-    """Train a ReLU network with one linear output, by AdamW on a cosine schedule.
-
-    `inputs` is (rows, features). They are standardised for training, and the result takes them as given.
-    """
-    keras = import_keras()
-    rng = np.random.default_rng(seed)
-    sample = inputs[:: max(1, len(inputs) // 100_000)].astype(np.float32)
-    centre, spread = sample.mean(axis=0, dtype=np.float64), sample.std(axis=0, dtype=np.float64)
-    # An input that never varied in training must have no say later.
-    scale = np.where(spread > 1e-6, 1 / np.maximum(spread, 0.05), 0).astype(np.float32)
-    shift = (-centre * scale).astype(np.float32)
-
-    dense = [
-        keras.layers.Dense(
-            width,
-            activation="relu" if depth < len(hidden) else None,
-            kernel_initializer=keras.initializers.GlorotUniform(int(rng.integers(1 << 30))),
-        )
-        for depth, width in enumerate([*hidden, 1])
-    ]
-    model = keras.Sequential([keras.Input(inputs.shape[1:]), keras.layers.Rescaling(scale, shift), *dense])
-    warm_up = max(1, steps // 20)
-    schedule = keras.optimizers.schedules.CosineDecay(
-        0.0, max(1, steps - warm_up), warmup_target=learning_rate, warmup_steps=warm_up
-    )
-    compile_model(model, keras.optimizers.AdamW(schedule, weight_decay=weight_decay), loss)
-    epochs = [rng.permutation(len(inputs)) for _ in range(-(-steps * batch_size // len(inputs)))]
-    batches = np.concatenate(epochs)[: steps * batch_size].reshape(steps, batch_size)
-    with progress_bar("Training", steps) as bar:
-        for some in np.split(batches, range(_STEPS_PER_CALL, steps, _STEPS_PER_CALL)):
-            train_steps(model, (inputs, labels[:, None], sample_weights), some)
-            bar.update(len(some))
-
-    (weights, biases), *rest = (tuple(layer.get_weights()) for layer in dense)
-    return DenseNetwork([(weights * scale[:, None], biases + shift @ weights), *rest])
+    """Train a ReLU network with one linear output on `inputs`, (rows, features)."""
+    keras, rng, standardiser = import_keras(), np.random.default_rng(seed), Standardiser(inputs)
+    dense = dense_layers([*hidden, 1], rng)
+    model = keras.Sequential([keras.Input(inputs.shape[1:]), standardiser.layer(), *dense])
+    arrays = inputs, labels[:, None], sample_weights
+    fit_model(model, arrays, loss, steps, rng, batch_size, learning_rate, weight_decay)
+    return standardiser.folded_into(dense)

@@ -53,6 +53,8 @@ def encode(server, cache, test_data, monkeypatch):
     )
     monkeypatch.setattr(sources, "encode_experiments", lambda: remote)
     monkeypatch.setattr(sources, "HG19_TO_HG38", publish(server, sources.HG19_TO_HG38.name, chain.encode()))
+    blacklist = publish(server, sources.HG19_BLACKLIST.name, b"chr1\t90000\t103000\n")
+    monkeypatch.setattr(sources, "HG19_BLACKLIST", blacklist)
     return rows
 
 
@@ -60,7 +62,7 @@ def test_first_use_says_the_size_and_later_uses_need_no_server(encode, server, c
     caplog.set_level("INFO")
     panel = open_panel("encode-hg19")
     size = readable_size(sum(row.file.stat().st_size for row in encode))
-    assert f"Downloading 10 files, {size}" in caplog.text
+    assert f"Downloading 12 files, {size}" in caplog.text
     direct = build_panel(encode, sources.known_genome("hg19"), tmp_path / "direct.h5")
     assert panel.only_assays([]).checksum == direct.only_assays([]).checksum
     assert cached_files(cache) == [panel.path.name]
@@ -80,6 +82,17 @@ def test_the_lifted_panel_keeps_what_was_not_measured(encode):
     before, after = (panel.track("blood1", ACCESSIBILITY).peaks["chr9"] for panel in (hg19, hg38))
     np.testing.assert_array_equal(after["summit"], before["summit"] + SHIFT)
     assert "chr2" not in hg38.track("blood1", "CTCF").peaks
+    # The blacklisted region lies across a break in the chain.
+    assert np.flatnonzero(hg38.read("chr1").blacklisted).tolist() == list(range(101_000 // 200, 104_000 // 200))
+
+
+def test_an_experiment_on_hg38_fills_only_the_holes(encode, server, monkeypatch):
+    on_hg38 = b"".join(b"%s\t%d\t%d\n" % (chrom, 501_000, 501_300) for chrom in (b"chr2", b"chr9"))
+    filler = sources.RemoteExperiment("blood1", "CTCF", publish(server, "filler.bed", on_hg38), (), "hg38")
+    remote = [*sources.encode_experiments(), filler]
+    monkeypatch.setattr(sources, "encode_experiments", lambda: remote)
+    peaks = open_panel("encode-hg19").track("blood1", "CTCF").peaks
+    assert peaks["chr2"][["start", "end"]].tolist() == [(500_000, 500_300)] and 500_000 not in peaks["chr9"]["start"]
 
 
 @pytest.mark.parametrize("fault", [404, "short", "corrupt"])
@@ -106,7 +119,7 @@ def test_two_jobs_at_once_download_once(encode, server):
     with ThreadPoolExecutor(2) as jobs:
         first, second = jobs.map(open_panel, ["encode-hg19"] * 2)
     assert first == second
-    assert len(server.requests) == len(encode)
+    assert len(server.requests) == len(encode) + 2
 
 
 def test_mirrors(encode, server, cache, tmp_path, monkeypatch):
@@ -114,6 +127,7 @@ def test_mirrors(encode, server, cache, tmp_path, monkeypatch):
     chain = tmp_path / "other" / "deep" / sources.HG19_TO_HG38.name
     chain.parent.mkdir(parents=True)
     chain.write_bytes(server.files[f"/{chain.name}"])
+    chain.with_name(sources.HG19_BLACKLIST.name).write_bytes(server.files[f"/{sources.HG19_BLACKLIST.name}"])
 
     monkeypatch.setenv("EPICAST_MIRROR", str(peaks))
     with pytest.raises(EpicastError, match=f"needs {chain.name}.*Copy it there from {server.url}"):
@@ -151,9 +165,10 @@ def test_wrong_names(name, message):
 def test_the_catalogue_matches_the_real_files(real_data, monkeypatch):
     monkeypatch.setenv("EPICAST_MIRROR", str(real_data / "peaks"))
     remote = sources.encode_experiments()
-    *paths, _ = sources.mirrored([*(row.file for row in remote), sources.HG19_TO_HG38], "encode-hg38")
-    assert [(row.cell, row.assay, path.name, row.missing_chroms) for row, path in zip(remote, paths, strict=True)] == [
-        (row.cell, row.assay, row.file.name, row.missing_chroms) for row in read_sheet(real_data / "peaks.tsv")
-    ]
+    sources.mirrored([*(row.file for row in remote), sources.HG19_TO_HG38, sources.HG19_BLACKLIST], "encode-hg38")
+    sheets = (read_sheet(real_data / f"{name}.tsv") for name in ("peaks", "more-peaks", "hg38-peaks"))
+    listed = {(row.cell, row.assay, row.file.name, row.missing_chroms) for sheet in sheets for row in sheet}
+    assert {(row.cell, row.assay, row.file.name, row.missing_chroms) for row in remote} < listed
+    assert (len({row.cell for row in remote}), len({row.assay for row in remote} - {"DNase"})) == (10, 135)
     assert readable_size(sum(row.file.size for row in remote)) == PANELS["encode-hg19"].download
     assert sources.known_genome("hg19").sizes.items() <= read_genome(real_data / "hg19/hg19.chrom.sizes").sizes.items()

@@ -107,6 +107,37 @@ def test_another_assembly_within_bounds_is_refused(cli, peak_panel, shifted_quer
     assert "another assembly" in message and "--liftover" in message and not list(tmp_path.iterdir())
 
 
-def test_one_peak_is_enough(peak_panel):
-    peak = pd.DataFrame([("chr9", 1000, 1300)])
-    assert 0 <= epitome.predict(peak, peak_panel, None, ["CTCF"], regions=peak).scores["CTCF"][0] <= 1
+def test_called_peaks_are_a_valid_narrowpeak_file_with_summits_on_their_highest_bin(whole_genome):
+    peaks = pd.read_csv(whole_genome / "CTCF.narrowPeak", sep="\t", header=None)
+    assert peaks.shape[1] == 10 and peaks[3].is_unique
+    assert peaks[[0, 1, 2]].equals(pd.read_csv(whole_genome / "CTCF.bed", sep="\t", header=None)[[0, 1, 2]])
+    track = per_base(whole_genome / "CTCF.bigWig", "chr7")
+    for start, end, signal, offset in peaks.loc[peaks[0] == "chr7", [1, 2, 6, 9]].itertuples(index=False):
+        assert 0 <= offset < end - start and track[start + offset] == track[start:end].max() == np.float32(signal)
+
+
+def test_the_pretrained_model_takes_a_further_track_without_training(peak_panel, simulated, query_file):
+    observed = marked_bins(
+        [read_track(simulated / "query.H3K4me3.narrowPeak.gz", peak_panel.genome).peaks["chr9"]], 7500
+    )
+
+    def accuracy(cell):
+        tracks = {"h3k27AC": simulated / f"{cell}.H3K27ac.narrowPeak.gz"}
+        result = epitome.predict(query_file, peak_panel, tracks=tracks, chroms=["chr9"])
+        assert "H3K27ac" in list(result.left_out["target"])
+        track = epitome.predict(query_file, peak_panel, None, ["H3K4me3"], tracks=tracks, chroms=["chr9"]).tracks[
+            "H3K4me3"
+        ]
+        return auprc(observed, np.repeat(track["probability"], (track["end"] - track["start"]) // 200))
+
+    assert accuracy("query") > accuracy("skin1")
+
+
+def test_a_loop_over_targets_may_share_a_folder_and_another_sample_may_not(simulated, peak_panel, query_file, tmp_path):
+    for target in ("CTCF", "MAX"):
+        epitome.predict(query_file, peak_panel, None, [target], output=tmp_path, report=False)
+    assert (tmp_path / "CTCF.bigWig").exists()
+    epitome.predict(
+        simulated / "skin1.DNase.narrowPeak.gz", peak_panel, None, ["H3K27ac"], output=tmp_path, report=False
+    )
+    assert [file.name for file in tmp_path.glob("*.bigWig")] == ["H3K27ac.bigWig"]

@@ -6,6 +6,7 @@ from epicast import EpicastError, epitome
 from epicast.epitome.query import read_query
 from epicast.genome.intervals import read_intervals
 from epicast.genome.liftover import lift_intervals
+from epicast.io.sheets import read_sheet
 
 
 @pytest.fixture(scope="module")
@@ -16,9 +17,10 @@ def k562(real_data):
 @pytest.mark.parametrize(("method", "least"), [("paper", 0.743 - 0.03), ("default", 0.743)])
 def test_ctcf_in_k562_against_the_authors_code(encode_panel, method, least):
     metrics = epitome.evaluate(encode_panel, ["CTCF"], "K562", chroms=["chr9"], method=method).set_index("method")
-    assert (metrics["bins"][method], metrics["positives"][method]) == (58_129, 3_499)
-    assert metrics["auprc"]["average"] == pytest.approx(0.690, abs=0.001)
-    assert metrics["auprc"][method] > least
+    assert (metrics["paper_bins"][method], metrics["paper_positives"][method]) == (58_129, 3_499)
+    assert (metrics["bins"][method], metrics["positives"][method]) == (706_068, 3_499)
+    assert metrics["paper_auprc"]["average"] == pytest.approx(0.690, abs=0.001)
+    assert metrics["paper_auprc"][method] > least
 
 
 def test_the_whole_genome(cli, encode_panel, k562, tmp_path):
@@ -58,8 +60,28 @@ def test_regions_that_were_not_lifted_with_the_peaks_are_refused(encode_panel, k
         epitome.predict(peaks, **job, regions=peaks[:300], liftover=chain)
 
 
-def test_a_selection_of_peaks_gets_a_note(encode_panel, k562, caplog):
-    read_query(k562, encode_panel)
-    assert "not a selection" not in caplog.text
-    read_query(read_intervals(k562)[["chrom", "start", "end"]][::50], encode_panel)
-    assert "not a selection" in caplog.text
+def test_real_queries_are_accepted_and_selections_refused(real_data, encode_panel):
+    panel, cells = encode_panel.without(["GM12878"]), real_data / "bone-marrow-scatac"
+    clusters = epitome.cluster_peaks(cells, cells / "labels.tsv")
+    for peaks in [*(real_data / "atac").iterdir(), *clusters.values()]:
+        assert read_query(peaks, panel)["accessibility"].measured_bases > 2.8e9
+    files = {row.assay: row.file for row in read_sheet(real_data / "peaks.tsv") if row.cell == "GM12878"}
+    for selection in (files["CTCF"], files["H3K27me3"], read_intervals(files["DNase"]).nlargest(5000, "strength")):
+        with pytest.raises(EpicastError, match="not a whole accessibility profile"):
+            read_query(selection, panel)
+
+
+def test_evaluate_names_only_the_chromosomes_that_it_scored(cli, encode_panel, tmp_path):
+    cli(
+        "epitome",
+        "evaluate",
+        "--panel",
+        encode_panel.path,
+        "--cell=HepG2",
+        "--target=CTCF",
+        "--method=paper",
+        "-o",
+        tmp_path,
+    )
+    assert set(pd.read_csv(tmp_path / "metrics.tsv", sep="\t")["chromosomes"]) == {"chr9"}
+    assert "chr8, chr9" not in (tmp_path / "report.html").read_text()

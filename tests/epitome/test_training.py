@@ -6,10 +6,10 @@ import pytest
 from scipy.special import expit
 
 from epicast import EpicastError, epitome
-from epicast.epitome.calibration import fit_platt
 from epicast.epitome.metrics import auprc, calibration_error, pauc
 from epicast.epitome.panel.split import split_chromosomes
 from epicast.epitome.paper.training import masked_loss, oversample, undersample
+from epicast.epitome.trust.calibration import fit_platt
 from epicast.io.sheets import read_sheet
 
 
@@ -44,13 +44,19 @@ def test_calibration_recovers_a_planted_curve():
     bins, truth = 1e4 * np.exp(-(logits**2) / 18), expit(0.7 * logits - 2)
     calibration = fit_platt(np.array([bins * (1 - truth), bins * truth]))
     assert (calibration.slope, calibration.intercept) == pytest.approx((0.7, -2), abs=0.01)
-    called = truth >= calibration.operating_point("T", 0.8)["threshold"]
+    called = truth >= calibration.operating_point(0.8).threshold
     assert np.average(truth[called], weights=bins[called]) == pytest.approx(0.8, abs=0.015)
 
 
 def test_split(peak_panel):
     assert split_chromosomes(peak_panel) == (["chr1", "chr2"], "chr22", "chr7", ["chr9"])
     assert split_chromosomes(peak_panel, ["chr7"]) == (["chr1", "chr2"], "chr22", "chr22", ["chr7", "chr9"])
+
+
+def test_the_card_says_which_chromosomes_trained(peak_models):
+    default, paper = (peak_models[method].card["chromosomes"] for method in ("default", "paper"))
+    assert default["training"] == ["chr1", "chr2", "chr22"] and "stopping" not in default
+    assert (paper["training"], paper["stopping"]) == (["chr1", "chr2"], "chr22")
 
 
 @pytest.mark.parametrize("method", ["default", "paper"])

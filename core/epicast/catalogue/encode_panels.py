@@ -2,6 +2,6 @@
 
 _CONTENTS = "ENCODE peaks: DNase and 135 targets in 10 cell types"
 ENCODE_PANELS = {
-    "encode-hg19": ("hg19", _CONTENTS, "190 MB", 2),
-    "encode-hg38": ("hg38", f"{_CONTENTS}, lifted from hg19", "190 MB", 2),
+    "encode-hg19": ("hg19", _CONTENTS, "199 MB", 2),
+    "encode-hg38": ("hg38", f"{_CONTENTS}, lifted from hg19", "199 MB", 2),
 }

@@ -14,7 +14,7 @@ from epicast.genome.chromosomes import Genome, read_genome
 log = logging.getLogger(__name__)
 
 _HERE = Path(__file__).parent
-ASSEMBLIES = ("hg19", "hg38", "mm10")
+ASSEMBLIES = ("hg19", "hg38", "mm10", "mm39")
 HG19_TO_HG38 = RemoteFile(
     "https://raw.githubusercontent.com/jchap14/Annotations/238101553c12a4eff2983e8d9e0d75b70963afd0/"
     "hg19ToHg38.over.chain.gz",

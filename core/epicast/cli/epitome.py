@@ -18,7 +18,7 @@ tracks_option = option(
     multiple=True,
     type=AssayFile(),
     callback=one_file_per_assay,
-    help="The cell's peaks for a similarity assay of the model.",
+    help="The cell's own peaks of H3K27ac, H3K4me3, H3K4me1 or CTCF, or of a similarity assay of the model.",
 )
 similarity_option = option("--similarity", multiple=True, metavar="ASSAY", help="Compare cells by this assay too.")
 regions_option = option("--regions", type=INPUT_FILE, help="Score only these regions (BED), into a table.")
@@ -101,8 +101,9 @@ def train(output: Path, **arguments: Any) -> None:
 def predict(**arguments: Any) -> None:
     """Predict where factors and marks lie in a cell, from its ATAC-seq or DNase-seq PEAKS.
 
-    Writes T.bigWig (the probability of a peak per 200 bp) and T.bed (called peaks) for each target T, and with
-    --regions also scores.tsv.
+    Writes T.bigWig (the probability of a peak per 200 bp), T.bed and T.narrowPeak (called peaks) for each target T,
+    summary.tsv (how far to trust each), and with --regions also scores.tsv. Without --target, factors that the cell
+    seems to lack, and targets that are predicted no better than by the references' average, are left out.
 
     \b
     Example:
@@ -124,10 +125,14 @@ def predict(**arguments: Any) -> None:
 @common.seed_option
 @common.result_options
 def evaluate(**arguments: Any) -> None:
-    """Train without one cell and score its prediction, beside two baselines. Writes metrics.tsv."""
+    """Train without one cell and score its prediction, beside two baselines. Writes metrics.tsv.
+
+    auprc is over all bins, and paper_auprc over the paper's candidate bins.
+    """
     from epicast import epitome
 
-    show(epitome.evaluate(**arguments))
+    metrics = epitome.evaluate(**arguments)
+    show(metrics[["method", "target", "cell", "auprc", "paper_auprc", "positives", "chromosomes"]])
 
 
 @epitome.command()

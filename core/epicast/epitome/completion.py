@@ -15,6 +15,7 @@ from epicast.epitome.panel.view import Panel
 from epicast.epitome.prediction import run_prediction
 from epicast.epitome.predictor import Predictor, create_predictor
 from epicast.epitome.scope import Scope, read_scope
+from epicast.epitome.trust.assessment import LOSES, assess
 from epicast.errors import EpicastError
 from epicast.execution import map_tasks
 from epicast.genome.intervals import Intervals, portable, read_intervals
@@ -27,6 +28,8 @@ from epicast.io.text import StrPath
 from epicast.names import ACCESSIBILITY_ASSAYS, file_stem, find_name, listed, name_key
 
 log = logging.getLogger(__name__)
+
+_SUFFIXES = ("bigWig", "bed", "narrowPeak")
 
 
 @dataclass(frozen=True)
@@ -122,6 +125,7 @@ def predict_samples(
     if output is None and regions is None:
         raise EpicastError("Give regions to score, or an output folder for whole tracks.")
     predictor = create_predictor(panel, model, targets, exclude_cells)
+    predictor = predictor if targets else _without_losers(predictor)
     scope = read_scope(predictor.panel, chroms, regions, liftover)
     job = _Job(predictor, scope, precision, rereadable(liftover).resolve() if liftover else None)
     inputs = {name: portable(peaks) for name, peaks in samples.items()}
@@ -154,6 +158,16 @@ def predict_samples(
     return result
 
 
+def _without_losers(predictor: Predictor) -> Predictor:
+    """All samples get the same targets, so one that a sample lacks stays, and only gets no called peaks there."""
+    kept = [target for target, calibration in predictor.calibrations.items() if calibration.beats_average]
+    if not kept:
+        raise EpicastError(f"No target is left to predict: for each, {LOSES}. Name one with --target.")
+    if losers := [target for target in predictor.targets if target not in kept]:
+        log.warning("Left out %s: %s.", listed(losers), LOSES)
+    return predictor.with_targets(kept)
+
+
 _SampleResult = tuple[pd.DataFrame, pd.DataFrame | None]
 
 
@@ -166,14 +180,12 @@ class _Job:
 
     def check(self, inputs: Mapping[str, Intervals]) -> None:
         """Meet bad input now, and not hours in, with a folder that the mended input may not resume."""
-        for target, calibration in self.predictor.calibrations.items():
-            calibration.operating_point(target, self.precision)
         for peaks in inputs.values():
             self.predictor.with_files(peaks, liftover=self.liftover)
 
     def run(self, peaks: Intervals, folder: Path | None = None) -> _SampleResult:
         predictor = self.predictor.with_files(peaks, liftover=self.liftover)
-        prediction = run_prediction(predictor, self.scope, self.precision, folder)
+        prediction = run_prediction(predictor, self.scope, assess(predictor, self.precision), folder)
         return prediction.summary, prediction.scores
 
     def write(self, task: tuple[Intervals, Path]) -> None:
@@ -181,7 +193,7 @@ class _Job:
             self.run(task[0], staged)
 
     def is_finished(self, folder: Path) -> bool:
-        files = [f"{file_stem(target)}.{suffix}" for target in self.predictor.targets for suffix in ("bigWig", "bed")]
+        files = [f"{file_stem(target)}.{suffix}" for target in self.predictor.targets for suffix in _SUFFIXES]
         files += ["summary.tsv"] if self.scope.table is None else ["summary.tsv", "scores.tsv"]
         return all((folder / file).exists() for file in files)
 

@@ -1,22 +1,20 @@
 """A trained Epitome model: its file, and its calibration for the panel at hand."""
 
 import hashlib
-import json
 import logging
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
-from functools import partial
-from pathlib import Path
+from functools import cache, partial
 from typing import Any
 
 from epicast import __version__
-from epicast.catalogue.cache import cache_folder, cached
-from epicast.epitome.calibration import Calibration, fit_calibrations
+from epicast.catalogue.cache import holds, remembered
 from epicast.epitome.default.method import DefaultMethod
 from epicast.epitome.panel.split import split_chromosomes
 from epicast.epitome.panel.view import Panel
 from epicast.epitome.paper.method import PaperMethod
 from epicast.epitome.segments import Method
+from epicast.epitome.trust.calibration import Calibration, fit_calibrations
 from epicast.errors import EpicastError
 from epicast.io import containers
 from epicast.io.text import StrPath
@@ -35,12 +33,14 @@ class Model:
 
     Attributes
     ----------
+    calibrations
+        By the checksum of a panel, and then by target, how scores become probabilities and peaks there.
     card
         What the model was trained on, its settings and its scores, as `epicast info` shows them.
     """
 
     method: Method
-    calibrations: dict[str, Calibration]
+    calibrations: dict[str, dict[str, Calibration]]
     card: dict[str, Any]
 
     @property
@@ -56,36 +56,44 @@ class Model:
             "method": self.method.name,
             "targets": self.targets,
             "settings": self.method.settings,
-            "calibrations": {target: asdict(calibration) for target, calibration in self.calibrations.items()},
+            "calibrations": {checksum: _as_json(own) for checksum, own in self.calibrations.items()},
         }
         with containers.create(path, KIND, description) as file:
             self.method.network.save(file.create_group("network"))
 
     def calibrations_for(self, panel: Panel, targets: Sequence[str]) -> dict[str, Calibration]:
-        """The stored calibrations on the panel that they were fitted on, else ones fitted on this panel once."""
-        found = dict(self.calibrations) if panel.checksum == self.card["panel_checksum"] else {}
+        """Those stored for this very panel, else ones fitted on it once. No figure comes from another panel."""
+        found = dict(self.calibrations.get(panel.checksum, {}))
         if wanted := [target for target in targets if target not in found]:
-            found = self.calibrations | self._refitted(panel, wanted)
+            found |= self._fitted_on(panel, wanted)
         if uncalibrated := [target for target in targets if target not in found]:
-            raise EpicastError(
-                f"Too few references: {listed(uncalibrated)} must have peaks in at least two cells of the panel "
-                "that also have accessibility peaks."
-            )
+            raise EpicastError(f"The panel has no {listed(uncalibrated)} peaks where it has accessibility peaks.")
         return {target: found[target] for target in targets}
 
-    def _refitted(self, panel: Panel, targets: Sequence[str]) -> dict[str, Calibration]:
+    def _fitted_on(self, panel: Panel, targets: Sequence[str]) -> dict[str, Calibration]:
         fitted_for = f"{__version__} {self.checksum} {panel.checksum}"
         digests = {target: hashlib.sha256(f"{fitted_for} {target}".encode()).hexdigest() for target in targets}
         files = {target: f"calibration-{digest[:24]}.json" for target, digest in digests.items()}
-        if missing := [target for target in targets if not (cache_folder() / files[target]).exists()]:
+        missing = [target for target in targets if not holds(files[target])]
+
+        @cache
+        def fitted() -> dict[str, Any]:
             log.info("Calibrating %s for this panel, once.", listed(missing, 5))
-            validation = split_chromosomes(panel).validation
-            fitted = fit_calibrations(self.method, self.method.view(panel, missing), missing, validation)
-            for target in missing:
-                text = json.dumps(asdict(fitted[target]) if target in fitted else None)
-                cached(files[target], partial(Path.write_text, data=text))
-        stored = {target: json.loads((cache_folder() / file).read_text()) for target, file in files.items()}
-        return {target: Calibration(**values) for target, values in stored.items() if values}
+            view = self.method.view(panel, missing)
+            return _as_json(fit_calibrations(self.method, view, missing, split_chromosomes(panel).validation))
+
+        def fitted_one(target: str) -> dict[str, Any] | None:
+            return fitted().get(target)
+
+        return _from_json({target: remembered(file, partial(fitted_one, target)) for target, file in files.items()})
+
+
+def _as_json(calibrations: dict[str, Calibration]) -> dict[str, Any]:
+    return {target: asdict(calibration) for target, calibration in calibrations.items()}
+
+
+def _from_json(stored: dict[str, Any]) -> dict[str, Calibration]:
+    return {target: Calibration(**values) for target, values in stored.items() if values}
 
 
 def load_model(model: Model | StrPath | None = None) -> Model:
@@ -96,5 +104,7 @@ def load_model(model: Model | StrPath | None = None) -> Model:
     card = containers.describe(path, KIND)
     with containers.reading(path) as file:
         method = _METHODS[card["method"]].load(file, list(card["targets"]), card["settings"])
-        calibrations = {target: Calibration(**values) for target, values in card.pop("calibrations").items()}
+        stored = card.pop("calibrations")
+        by_panel = {card["panel_checksum"]: stored} if card["format_version"] == 1 else stored
+        calibrations = {checksum: _from_json(own) for checksum, own in by_panel.items()}
     return Model(method, calibrations, card)

@@ -3,36 +3,38 @@
 import logging
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
+from epicast.epitome.calls import Calls, call_peaks, peak_table, segment_table, write_peaks
 from epicast.epitome.model import Model
 from epicast.epitome.panel.peaks import BIN_SIZE
 from epicast.epitome.panel.view import Panel
 from epicast.epitome.predictor import Predictor, create_predictor
-from epicast.epitome.reports import prediction_report
+from epicast.epitome.reports.prediction import prediction_report
 from epicast.epitome.scope import Scope, read_scope
 from epicast.epitome.segments import Segments, region_scores
+from epicast.epitome.trust.assessment import INACTIVE, LOSES, assess
 from epicast.errors import EpicastError
 from epicast.execution import map_tasks, thread_count
 from epicast.genome.bigwig_writer import bigwig_writer
 from epicast.genome.intervals import Intervals, source_name
 from epicast.genome.regions import result_table
-from epicast.io.outputs import write_table
 from epicast.io.text import StrPath
-from epicast.names import file_stem, listed
-from epicast.reporting.results import job_results
+from epicast.names import file_stem, is_histone, listed
+from epicast.reporting.results import Results, job_results
 
 log = logging.getLogger(__name__)
 
 # Targets of one pass share their reading and most features, but each holds a file and its scores.
-_MOST_TARGETS_PER_PASS = 20
+_MOST_TARGETS_PER_PASS = 32
 # Past this many bins times targets, writing bigWigs in several processes repays their start.
 _WORK_WORTH_PROCESSES = 40_000_000
+_PEAKS_COLUMN = 6
 
 
 @dataclass(frozen=True)
@@ -42,19 +44,25 @@ class Prediction:
     Attributes
     ----------
     summary
-        A row per target: its references, threshold, validation precision and recall, and number of peaks.
+        A row per target: its references, threshold and number of peaks, whether it is `active` in this cell, its
+        `grade`, and the range of precision to expect, from `precision_low` to `precision_high`.
     peaks
-        By target, the called peaks: `chrom`, `start`, `end` and their highest `probability`.
+        By target, the called peaks: `chrom`, `start`, `end`, their highest `probability`, and its place (`summit`).
     tracks
-        By target, the same columns for every stretch that has a value. Empty when it was written to `output`.
+        By target, `chrom`, `start`, `end` and `probability` for every stretch that has a value.
+        Empty when it was written to `output`.
     scores
         With regions: `chrom`, `start`, `end` and a column per target, in input order. NaN is no value.
+        The table has the regions' own index, and ends with their `name` if they have names.
+    left_out
+        Where no targets were named, a row for each that was not predicted, with its grade and the `reason`.
     """
 
     summary: pd.DataFrame
     peaks: dict[str, pd.DataFrame]
     tracks: dict[str, pd.DataFrame]
     scores: pd.DataFrame | None
+    left_out: pd.DataFrame = field(default_factory=pd.DataFrame)
 
 
 def predict(
@@ -81,15 +89,18 @@ def predict(
     panel, model
         Objects or files. A panel may be a public one's name; the default model is the pretrained one.
     targets
-        The default is all of the model's that the panel has.
+        The default is all of the model's that the panel has, but for those that this cell seems to lack and those
+        that are predicted no better than by the references' average.
     chroms, regions
         Score only these. A region gets the highest probability of the bins that it overlaps.
     output
-        A folder for `T.bigWig`, `T.bed`, `summary.tsv`, `scores.tsv` (with regions) and the `report`.
+        A folder for `T.bigWig`, `T.bed`, `T.narrowPeak`, `summary.tsv`, `left_out.tsv`, `scores.tsv` (with regions)
+        and the `report`.
     precision
-        Call peaks at this validation precision, and not at the best F1.
+        Call peaks at this validation precision, and not at the best F1. A target that cannot reach it gets none.
     tracks
-        The cell's peaks for each further similarity assay that the model was trained with.
+        The cell's peaks of any of H3K27ac, H3K4me3, H3K4me1 and CTCF, which sharpen the other targets, and of each
+        similarity assay that the model was trained with.
     exclude_cells
         Cells of the panel not to use as references.
     liftover
@@ -99,46 +110,63 @@ def predict(
     with job_results(output, report, inputs) as results:
         predictor = create_predictor(panel, model, targets, exclude_cells).with_files(peaks, tracks, liftover)
         scope = read_scope(predictor.panel, chroms, regions, liftover)
-        prediction = run_prediction(predictor, scope, precision, results.folder)
-        summary, called = prediction.summary, prediction.peaks
-        results.write_report(lambda: prediction_report(source_name(peaks), predictor, summary, called, results.notes))
+        predictor, assessment, left_out = _choose_targets(predictor, assess(predictor, precision), bool(targets))
+        prediction = replace(run_prediction(predictor, scope, assessment, results.folder), left_out=left_out)
+        results.write_tables(left_out=left_out if len(left_out) else None)
+        summary, called, source = prediction.summary, prediction.peaks, source_name(peaks)
+        results.write_report(lambda: prediction_report(source, predictor, summary, left_out, called, results.notes))
     return prediction
 
 
-def run_prediction(predictor: Predictor, scope: Scope, precision: float | None, folder: Path | None) -> Prediction:
-    """Score `scope`, and write into `folder` if there is one."""
+def _choose_targets(
+    predictor: Predictor, assessment: pd.DataFrame, named: bool
+) -> tuple[Predictor, pd.DataFrame, pd.DataFrame]:
+    """The predictor and the rows of the targets to predict, and the others' rows with their `reason`."""
+    reason = assessment["no_peaks_because"].where(lambda reasons: reasons.isin([INACTIVE, LOSES]) & (not named))
+    is_given = assessment["target"].isin(predictor.query.keys() - {*predictor.model.method.similarity})
+    if named and is_given.any():
+        raise EpicastError(f"{listed(assessment['target'][is_given])} is both a target and one of the cell's tracks.")
+    reason = reason.mask(is_given, "the cell's own peaks were given")
+    left_out = assessment.drop(columns="no_peaks_because").assign(reason=reason)[reason.notna()].reset_index(drop=True)
+    for cause, rows in left_out.groupby("reason"):
+        log.warning("Left out %s: %s.", listed(rows["target"]), cause)
+    if reason.notna().all():
+        raise EpicastError("No target is left to predict. Name one with --target to get its track all the same.")
+    kept = assessment[reason.isna()].reset_index(drop=True)
+    return predictor.with_targets(list(kept["target"])), kept, left_out
+
+
+def run_prediction(predictor: Predictor, scope: Scope, assessment: pd.DataFrame, folder: Path | None) -> Prediction:
+    """Score `scope`, call peaks as `assess` says, and write into `folder` if there is one."""
     targets = predictor.targets
-    points = {target: predictor.calibrations[target].operating_point(target, precision) for target in targets}
-    bins = sum(int(scope.wanted(chrom).sum()) for chrom in scope.chroms)
+    for cause, rows in assessment.groupby("no_peaks_because"):
+        log.warning("No peaks are called for %s: %s. The probabilities are still given.", listed(rows["target"]), cause)
+    usable = assessment["threshold"].where(assessment["no_peaks_because"].isna(), np.inf)
+    thresholds = dict(zip(targets, usable, strict=True))
+    bins = sum(int(np.count_nonzero(scope.wanted(chrom))) for chrom in scope.chroms)
     spread = folder is not None and bins * len(targets) > _WORK_WORTH_PROCESSES and len(targets) >= thread_count()
     passes = max(-(-len(targets) // _MOST_TARGETS_PER_PASS), thread_count() if spread else 1)
-    groups = [predictor.with_targets(targets[start::passes]) for start in range(passes)]
-    one_pass = partial(_one_pass, scope=scope, points=points, folder=folder)
+    # Histone marks need more rows than factors, and a pass computes the shared features of all its rows.
+    by_kind = np.array_split(sorted(targets, key=is_histone), passes)
+    groups = [predictor.with_targets(group.tolist()) for group in by_kind]
+    one_pass = partial(_one_pass, scope=scope, thresholds=thresholds, folder=folder)
     parts = map_tasks(one_pass, groups, "Predicting", processes=True) if spread else map(one_pass, groups)
     found = {target: result for part in parts for target, result in part.items()}
     results = {target: found[target] for target in targets}
+    if not any(result.bins_scored for result in results.values()):
+        raise EpicastError(
+            f"Nothing can be predicted on {listed(scope.chroms, 5)}: the query or every reference of "
+            f"{listed(targets, 5)} was not measured there, or it is blacklisted."
+        )
 
-    summary = pd.DataFrame(
-        {
-            "target": target,
-            "references": len(predictor.panel.references(target)),
-            "model": "trained on this target" if target in predictor.model.targets else "learnt from other targets",
-            "threshold": points[target]["threshold"],
-            "validation_precision": points[target]["precision"],
-            "validation_recall": points[target]["recall"],
-            "peaks": len(result.peaks),
-            "bins_without_value": bins - result.bins_scored,
-        }
-        for target, result in results.items()
-    )
+    summary = assessment.copy()
+    summary.insert(_PEAKS_COLUMN, "peaks", [len(result.peaks) for result in results.values()])
+    summary.insert(_PEAKS_COLUMN + 1, "bins_without_value", [bins - result.bins_scored for result in results.values()])
     scores = None
     if scope.regions is not None:
         scores = result_table(scope.regions, {target: result.scores for target, result in results.items()})
     _note_missing_values(summary, scores, bins)
-    if folder:
-        write_table(summary, folder / "summary.tsv")
-        if scores is not None:
-            write_table(scores, folder / "scores.tsv")
+    Results(folder, [], False).write_tables(summary=summary, scores=scores)
     whole_tracks = {target: result.track for target, result in results.items() if result.track is not None}
     return Prediction(summary, {target: result.peaks for target, result in results.items()}, whole_tracks, scores)
 
@@ -152,10 +180,10 @@ class _TargetResult:
 
 
 def _one_pass(
-    predictor: Predictor, scope: Scope, points: dict[str, dict[str, float]], folder: Path | None
+    predictor: Predictor, scope: Scope, thresholds: dict[str, float], folder: Path | None
 ) -> dict[str, _TargetResult]:
     targets, sizes = predictor.targets, scope.genome.sizes
-    peaks: dict[str, dict[str, Segments]] = {target: {} for target in targets}
+    peaks: dict[str, dict[str, Calls]] = {target: {} for target in targets}
     tracks: dict[str, dict[str, Segments]] = {target: {} for target in targets}
     scores = {target: np.full(0 if scope.table is None else len(scope.table), np.nan, "f4") for target in targets}
     bins_scored = dict.fromkeys(targets, 0)
@@ -176,50 +204,24 @@ def _one_pass(
                     scores[target][scope.rows[chrom]] = region_scores(
                         values, *segments.overlapping(*scope.spans(chrom))
                     )
-                peaks[target][chrom] = call_peaks(segments, points[target]["threshold"])
+                peaks[target][chrom] = call_peaks(segments, thresholds[target])
                 bins_scored[target] += int((stop - first).sum())
-        if not any(bins_scored.values()):
-            raise EpicastError(
-                f"Nothing can be predicted on {listed(scope.chroms, 5)}: the query or every reference of "
-                f"{listed(targets, 5)} was not measured there, or it is blacklisted."
-            )
     results = {}
     for target in targets:
-        track = None if folder else _as_table(tracks[target], sizes)
-        results[target] = _TargetResult(_as_table(peaks[target], sizes), track, scores[target], bins_scored[target])
+        track = None if folder else segment_table(tracks[target], sizes)
+        results[target] = _TargetResult(peak_table(peaks[target], sizes), track, scores[target], bins_scored[target])
         if folder:
-            _write_peaks(results[target].peaks, file_stem(target), folder)
+            write_peaks(results[target].peaks, file_stem(target), folder)
     return results
 
 
-def call_peaks(segments: Segments, threshold: float) -> Segments:
-    """The runs of bins at or above `threshold`, each with its highest value."""
-    first, stop, values = (column[segments.values >= np.float32(threshold)] for column in segments)
-    opens = np.flatnonzero(first != np.r_[-1, stop[:-1]])
-    return Segments(first[opens], np.maximum.reduceat(stop, opens), np.maximum.reduceat(values, opens))
-
-
-def _as_table(by_chrom: dict[str, Segments], sizes: dict[str, int]) -> pd.DataFrame:
-    first, stop, values = map(np.concatenate, zip(*by_chrom.values(), strict=True))
-    codes = np.repeat(np.arange(len(by_chrom)), [len(segments.values) for segments in by_chrom.values()])
-    lengths = np.array([sizes[chrom] for chrom in by_chrom])[codes]
-    chroms = pd.Categorical.from_codes(codes, pd.Index(list(by_chrom)))
-    return pd.DataFrame(
-        {"chrom": chroms, "start": first * BIN_SIZE, "end": np.minimum(stop * BIN_SIZE, lengths), "probability": values}
-    )
-
-
-def _write_peaks(peaks: pd.DataFrame, stem: str, folder: Path) -> None:
-    score = (peaks["probability"] * 1000).round().astype(int)
-    bed = peaks[["chrom", "start", "end"]].assign(name=stem, score=score, strand=".")
-    bed.to_csv(folder / f"{stem}.bed", sep="\t", header=False, index=False)
-
-
 def _note_missing_values(summary: pd.DataFrame, scores: pd.DataFrame | None, bins: int) -> None:
-    cause = "the query or every reference was not measured there, or it is blacklisted or not in the genome"
     if scores is None:
-        counts, total, unit = summary.set_index("target")["bins_without_value"], bins, "bins"
+        counts, total, unit = summary["bins_without_value"].to_numpy(), bins, "bins"
     else:
-        counts, total, unit = scores[summary["target"]].isna().sum(), len(scores), "regions"
-    for count, targets in counts[counts > 0].groupby(counts).groups.items():
-        log.warning("%s: %s of %s %s have no value (%s).", listed(targets, 5), f"{count:,}", f"{total:,}", unit, cause)
+        counts, total, unit = scores[summary["target"]].isna().sum().to_numpy(), len(scores), "regions"
+    for count, rows in summary[counts > 0].groupby(counts[counts > 0]):
+        causes = "; ".join([*rows["no_value"].dropna()[:1], "the blacklist and other contigs get none"])
+        log.warning(
+            "%s: %s of %s %s have no value (%s).", listed(rows["target"], 5), f"{count:,}", f"{total:,}", unit, causes
+        )

@@ -1,11 +1,14 @@
 """The cell to predict for: its accessibility peaks, and any further similarity assays."""
 
 import logging
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
+
+import numpy as np
 
 from epicast.epitome.panel.assembly import check_assembly
 from epicast.epitome.panel.building import read_track
-from epicast.epitome.panel.peaks import Track
+from epicast.epitome.panel.completeness import CommonSites, whole_profile
+from epicast.epitome.panel.peaks import Query, Track
 from epicast.epitome.panel.view import ACCESSIBILITY, Panel
 from epicast.errors import EpicastError
 from epicast.genome.intervals import Intervals, source_name
@@ -14,9 +17,7 @@ from epicast.names import canonical_assay, listed
 
 log = logging.getLogger(__name__)
 
-Query = dict[str, Track]
-# Training thins a query to about a third of its peaks.
-_SPARSEST_SHARE = 0.25
+_SHARE_IF_SAME_EXPERIMENT = 0.8
 
 
 def read_query(
@@ -25,30 +26,38 @@ def read_query(
     similarity: Iterable[str] = (),
     tracks: Mapping[str, Intervals] | None = None,
     liftover: StrPath | None = None,
+    extras: Sequence[str] = (),
 ) -> Query:
-    """Read a user's peaks, with one of `tracks` for each `similarity` assay, and check their assembly."""
+    """Read and check a user's peaks, with one of `tracks` for each `similarity` assay and for any of `extras`."""
     further = {canonical_assay(assay): file for assay, file in (tracks or {}).items()}
     if missing := set(similarity) - set(further):
         raise EpicastError(f"This model also needs the cell's {listed(sorted(missing))} peaks: add --track ASSAY=FILE.")
-    if unused := set(further) - set(similarity):
-        raise EpicastError(f"This model cannot use {listed(sorted(unused))} peaks. Train one with --similarity.")
+    if unused := set(further) - {*similarity, *extras}:
+        raise EpicastError(
+            f"This model cannot use {listed(sorted(unused))} peaks. It takes: {listed([*similarity, *extras])}. "
+            "To use another assay, train a model with --similarity."
+        )
     query = {}
     for assay, intervals in ({ACCESSIBILITY: peaks} | further).items():
         query[assay] = read_track(intervals, panel.genome, liftover=liftover)
         check_assembly(query[assay], assay, panel, source_name(intervals))
-    _note_if_sparse(query[ACCESSIBILITY], panel, source_name(peaks))
+    query[ACCESSIBILITY] = track = whole_profile(query[ACCESSIBILITY], CommonSites.of(panel), source_name(peaks))
+    if track.gaps:
+        log.warning(
+            "%s has no peaks at all in %s, which gets no value.", source_name(peaks), listed(track.gap_names, 5)
+        )
     return query
 
 
-def _note_if_sparse(track: Track, panel: Panel, source: str) -> None:
-    references = [info.peaks_per_megabase for (_, assay), info in panel.tracks.items() if assay == ACCESSIBILITY]
-    if track.peaks_per_megabase < _SPARSEST_SHARE * min(references, default=0):
-        log.warning(
-            "%s has %.2g peaks per megabase of its chromosomes, and the sparsest reference has %.2g. Give all of the "
-            "cell's peaks, not a selection: where they are lacking, the prediction mostly repeats the references, "
-            "and the validation figures do not hold.",
-            *(source, track.peaks_per_megabase, min(references)),
-        )
+def same_experiment(track: Track, panel: Panel) -> str | None:
+    """The cell of the panel whose accessibility peaks these are, if any: they have the very same edges or summits."""
+    chrom = max(track.peaks, key=lambda chrom: len(track.peaks[chrom]))
+    own = track.peaks[chrom]
+    for cell, peaks in panel.only_assays([]).read(chrom).of(ACCESSIBILITY).items():
+        same_edges = np.isin(own["start"], peaks["start"]) & np.isin(own["end"], peaks["end"])
+        if np.mean(same_edges | np.isin(own["summit"], peaks["summit"])) >= _SHARE_IF_SAME_EXPERIMENT:
+            return cell
+    return None
 
 
 def panel_query(panel: Panel, cell: str, similarity: Iterable[str] = ()) -> Query:

@@ -1,14 +1,15 @@
 """Scoring a chromosome in segments: single bins near peaks, and longer stretches where nothing changes."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
 from epicast.epitome.default.method import DefaultMethod
-from epicast.epitome.panel.view import Chromosome, Panel
+from epicast.epitome.panel.peaks import Query
+from epicast.epitome.panel.view import ACCESSIBILITY, Chromosome, Panel
 from epicast.epitome.paper.method import PaperMethod
-from epicast.epitome.query import Query
 
 Method = DefaultMethod | PaperMethod
 # Features of this many rows stay near the processor, and bound the memory of a large panel.
@@ -45,52 +46,56 @@ def region_scores(values: np.ndarray, first: np.ndarray, stop: np.ndarray) -> np
     return np.where(stop > first, scores, np.float32("nan"))
 
 
-def segment_features(
+def score_segments(
     method: Method,
     panel: Panel,
     chromosome: Chromosome,
     query: Query,
     targets: Sequence[str],
     wanted: np.ndarray | None = None,
+    as_features: bool = False,
 ) -> Iterator[tuple[str, Segments]]:
-    """(target, segments with their features), block by block, over the `wanted` bins (default: all).
+    """(target, segments with their logits or features), block by block, over the `wanted` bins (default: all).
 
     Nothing comes for the blacklist, nor where the query or all of a target's references were not measured.
-    A bin's features do not depend on which other bins or targets are wanted.
+    A bin's result does not depend on which other bins or targets are wanted.
     """
+    usable = ~chromosome.blacklisted if wanted is None else wanted & ~chromosome.blacklisted
+    for assay in (ACCESSIBILITY, *method.similarity):
+        usable &= query[assay].measured_bins(chromosome.name)
     targets = [target for target in targets if chromosome.of(target)]
-    if not targets or any(chromosome.name not in track.peaks for track in query.values()):
+    if not targets or not usable.any():
         return
-    wanted = ~chromosome.blacklisted if wanted is None else wanted & ~chromosome.blacklisted
     scorer = method.prepare(panel, chromosome, query)
-    pieces = {target: _cut(scorer.segment_starts(target), wanted) for target in targets}
+    borders = np.flatnonzero(np.diff(usable, prepend=False, append=False))
+    pieces = {target: _cut(scorer.segment_starts(target), usable, borders) for target in targets}
     densest = max((piece.values for piece in pieces.values()), key=len)
-    if not len(densest):
-        return
-    limits = [0, *densest[_ROWS_PER_BLOCK::_ROWS_PER_BLOCK], chromosome.bins]
-    for limit in zip(limits[:-1], limits[1:], strict=True):
+    for limit in pairwise([0, *densest[_ROWS_PER_BLOCK::_ROWS_PER_BLOCK], chromosome.bins]):
         blocks = {target: slice(*np.searchsorted(piece.values, limit)) for target, piece in pieces.items()}
         bins = {target: pieces[target].values[block] for target, block in blocks.items() if block.stop > block.start}
-        for target, features in scorer.features(bins):
+        for target, values in (scorer.features if as_features else scorer.logits)(bins):
             piece, block = pieces[target], blocks[target]
-            yield target, Segments(piece.first[block], piece.stop[block], features)
+            yield target, Segments(piece.first[block], piece.stop[block], values)
 
 
-def _cut(starts: np.ndarray, wanted: np.ndarray) -> Segments:
-    """The wanted parts of the segments, each with the middle bin of its whole segment as the value."""
-    edges = np.append(np.flatnonzero(starts), len(starts))
-    border = np.diff(wanted, prepend=False, append=False)
-    first = np.flatnonzero((starts | border[:-1]) & wanted)
-    stop = np.flatnonzero((np.append(starts[1:], True) | border[1:]) & wanted) + 1
-    whole = np.arange(len(first)) if wanted.all() else np.searchsorted(edges, first, "right") - 1
-    return Segments(first, stop, (edges[whole] + edges[whole + 1]) // 2)
+def _cut(starts: np.ndarray, wanted: np.ndarray, borders: np.ndarray) -> Segments:
+    """The wanted parts of the segments, each with the middle bin of its whole segment as the value.
+
+    `borders` are the bins at which `wanted` changes.
+    """
+    cuts = np.append(starts, True)
+    cuts[borders] = True
+    edges = np.flatnonzero(cuts)
+    is_whole_edge = np.append(starts[edges[:-1]], True)
+    whole_edges, whole = edges[is_whole_edge], np.cumsum(is_whole_edge[:-1]) - 1
+    kept = np.flatnonzero(wanted[edges[:-1]])
+    middles = (whole_edges[:-1] + whole_edges[1:]) // 2
+    return Segments(edges[kept], edges[kept + 1], middles[whole[kept]])
 
 
-def segment_logits(
-    method: Method, targets: Sequence[str], features: Iterable[tuple[str, Segments]]
-) -> dict[str, Segments]:
-    """The method's uncalibrated scores of `segment_features`."""
-    blocks = {target: [NO_SEGMENTS] for target in targets}
-    for target, block in features:
-        blocks[target].append(block._replace(values=method.logits(target, block.values)))
-    return {target: Segments(*map(np.concatenate, zip(*parts, strict=True))) for target, parts in blocks.items()}
+def joined(blocks: Iterable[tuple[str, Segments]], targets: Sequence[str]) -> dict[str, Segments]:
+    """Each target's blocks of `score_segments` as one."""
+    parts = {target: [NO_SEGMENTS] for target in targets}
+    for target, block in blocks:
+        parts[target].append(block)
+    return {target: Segments(*map(np.concatenate, zip(*own, strict=True))) for target, own in parts.items()}

@@ -10,7 +10,7 @@ from pathlib import Path
 import pandas as pd
 
 from epicast.catalogue.downloads import Client, NotFound, RemoteFile, readable_size
-from epicast.catalogue.sources import chrom_sizes_file
+from epicast.catalogue.sources import ASSEMBLIES, chrom_sizes_file
 from epicast.errors import EpicastError
 from epicast.execution import progress_bar
 from epicast.fetch import chip_atlas, encode
@@ -23,7 +23,6 @@ from epicast.names import find_name, listed, name_key
 log = logging.getLogger(__name__)
 
 _SERVICES = {"encode": encode, "chip-atlas": chip_atlas}
-_ASSEMBLIES = ("hg19", "hg38", "mm10", "mm39")
 _PAPERS_MIN_CELLS = 3
 
 
@@ -66,7 +65,7 @@ def fetch(
     The sheet: `cell`, `assay`, `file`, `accession`, `size`, `md5` and `url`.
     """
     service = _SERVICES[find_name(source, _SERVICES, "source", "epicast")]
-    assembly = find_name("hg38" if name_key(assembly) == "grch38" else assembly, _ASSEMBLIES, "assembly", "epicast")
+    assembly = find_name("hg38" if name_key(assembly) == "grch38" else assembly, ASSEMBLIES, "assembly", "epicast")
     server = (server or os.environ.get("EPICAST_FETCH_URL") or service.SERVER).rstrip("/")
     min_cells = min_cells or min(len(set(map(name_key, cells))) or _PAPERS_MIN_CELLS, _PAPERS_MIN_CELLS)
     targets = [chip_atlas.assay_name(target) for target in targets]

@@ -2,6 +2,7 @@
 
 import json
 import logging
+import zlib
 from itertools import count
 from pathlib import Path
 
@@ -12,13 +13,14 @@ log = logging.getLogger(__name__)
 RECORD = ".epicast-runs.json"
 _RESULT_SUFFIXES = (".bigWig", ".bed", ".tsv", ".html", ".png")
 
-# By path within the folder, each file's size and time of change.
+# By path within the folder, each file's size, its time of change, and a checksum of its run's input files.
 Run = dict[str, list[int]]
 
 
-def describe_run(folder: Path) -> Run:
+def describe_run(folder: Path, inputs: set[Path]) -> Run:
+    made_from = zlib.crc32(repr([(str(file), _stamp(file)) for file in sorted(inputs) if file.is_file()]).encode())
     files = (file for file in folder.rglob("*") if file.is_file() and file.name != RECORD)
-    return {file.relative_to(folder).as_posix(): _stamp(file) for file in files}
+    return {file.relative_to(folder).as_posix(): [*_stamp(file), made_from] for file in files}
 
 
 def read_runs(folder: Path) -> list[Run]:
@@ -29,6 +31,10 @@ def read_runs(folder: Path) -> list[Run]:
     except (OSError, ValueError, TypeError):
         return []
     return [run for run in unchanged if run]
+
+
+def has_same_inputs(run: Run, other: Run) -> bool:
+    return {stamp[-1] for stamp in run.values()} == {stamp[-1] for stamp in other.values()}
 
 
 def make_way(folder: Path, replaced_runs: list[Run], new: Run, inputs: set[Path]) -> None:
@@ -55,4 +61,4 @@ def _stamp(file: Path) -> list[int]:
 def _is_at(folder: Path, name: str, stamp: list[int]) -> bool:
     """A name that leads out of the folder, or through a link, is not one that we wrote."""
     file = folder / name
-    return file.is_file() and file.resolve() == file and file.is_relative_to(folder) and _stamp(file) == stamp
+    return file.is_file() and file.resolve() == file and file.is_relative_to(folder) and _stamp(file) == stamp[:2]

@@ -84,21 +84,23 @@ def atomic_file(path: StrPath) -> Iterator[Path]:
 def atomic_folder(path: StrPath, inputs: Iterable[object] = ()) -> Iterator[Path]:
     """A temporary folder whose files move into `path` when the block ends without an error.
 
-    Nothing moves if a result would replace one of the paths among `inputs`. If results of an earlier run are
-    replaced, the rest of that run moves to a subfolder. All other files in `path` stay.
+    Nothing moves if a result would replace one of the paths among `inputs`. If results of an earlier run on
+    other input files are replaced, the rest of that run moves to a subfolder. All other files in `path` stay.
     """
     destination = Path(path).resolve()
     protected = {Path(file).resolve() for file in inputs if isinstance(file, str | os.PathLike)}
     with _staging_folder(destination, destination) as staging:
         yield staging
-        run = earlier_runs.describe_run(staging)
+        run = earlier_runs.describe_run(staging, protected)
         targets = (destination / name for name in run)
         if clashes := [target for target in targets if target.resolve() in protected or target.is_dir()]:
             raise EpicastError(f"A result would replace {clashes[0]}. Choose another output folder.")
         earlier = earlier_runs.read_runs(destination)
-        replaced = [other for other in earlier if other.keys() & run.keys()]
-        kept = [other for other in earlier if other not in replaced]
-        (staging / earlier_runs.RECORD).write_text(json.dumps([*kept, run]))
+        overlapping = [other for other in earlier if other.keys() & run.keys()]
+        replaced = [other for other in overlapping if not earlier_runs.has_same_inputs(other, run)]
+        continued = {name: stamp for other in overlapping if other not in replaced for name, stamp in other.items()}
+        kept = [other for other in earlier if other not in overlapping]
+        (staging / earlier_runs.RECORD).write_text(json.dumps([*kept, continued | run]))
         names = [*run, earlier_runs.RECORD] if run else []
         for name in names:
             _flush(staging / name)

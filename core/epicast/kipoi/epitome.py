@@ -9,11 +9,11 @@ import pandas as pd
 from kipoi.data import kipoi_dataloader
 
 from epicast.epitome import load_model, open_panel
-from epicast.epitome.calibration import score_feature_rows
 from epicast.epitome.model import PRETRAINED
 from epicast.epitome.panel.peaks import BIN_SIZE, bin_count, mark_spans
 from epicast.epitome.predictor import create_predictor
 from epicast.epitome.scope import read_scope
+from epicast.epitome.trust.calibration import score_feature_rows
 from epicast.kipoi.base import IntervalLoader, IntervalModel, cells_argument, path_argument, signature, tracks_argument
 from epicast.kipoi.ragged import COLUMN, FEATURES, Block, unpack
 from epicast.names import listed
@@ -38,7 +38,7 @@ class Dataloader(IntervalLoader):
             doc: Reference cells. A panel file, or a public panel's name (encode-hg19, encode-hg38).
             example: example/panel.h5
         tracks:
-            doc: The cell's peak file for each further similarity assay, if the model was trained with any.
+            doc: The cell's peak files by assay, for any of H3K27ac, H3K4me3, H3K4me1 and CTCF that were measured.
             type: dict
         exclude_cells:
             doc: Cells of the panel not to use as references.
@@ -57,7 +57,7 @@ class Dataloader(IntervalLoader):
             calibration: {shape: "(None, 2)", doc: Each target's slope and intercept on this panel}
             signature: {shape: "()", doc: Which weights and targets the features are for}
         metadata:
-            ranges: {type: GenomicRanges, doc: The intervals as given. The id is the row's number.}
+            ranges: {type: GenomicRanges, doc: The intervals as given. The id is the name, or else the row's number.}
     """
 
     def __init__(
@@ -89,7 +89,7 @@ class Dataloader(IntervalLoader):
             scope.regions,
             BIN_SIZE,
             len(self._predictor.targets),
-            len(model.method.network.layers[0][0]),
+            model.method.feature_count,
             signature(weights, self._targets),
         )
 

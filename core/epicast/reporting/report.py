@@ -23,7 +23,28 @@ table { border-collapse: collapse; display: block; overflow-x: auto; border: 0 }
 th, td { padding: .2rem .8rem; text-align: left; border: 0; border-bottom: 1px solid #e8ecf0 }
 figure { margin: 1rem 0 } img { max-width: 100% } figcaption, footer { color: #566573; font-size: 90% }
 footer { margin-top: 3rem }
+.lead { font-size: 112%; background: #f2f6f9; border-left: 4px solid #1f6f9f; padding: .8rem 1rem }
+.sortable th { cursor: pointer } .sortable table { max-height: 34rem } input { padding: .3rem; margin-bottom: .4rem }
 """
+# Without scripts, a sortable table is a plain one.
+_SCRIPT = """
+for (const box of document.querySelectorAll(".sortable")) {
+  const body = box.querySelector("tbody"), filter = document.createElement("input");
+  filter.type = "search";
+  filter.placeholder = "Filter; click a heading to sort";
+  filter.size = 30;
+  filter.oninput = () => {
+    for (const row of body.rows) row.hidden = !row.textContent.toLowerCase().includes(filter.value.toLowerCase());
+  };
+  box.prepend(filter);
+  box.querySelectorAll("th").forEach((heading, column) => heading.onclick = () => {
+    const sign = heading.dataset.sign = -(heading.dataset.sign || -1), text = row => row.cells[column].textContent;
+    const order = (a, b) => (a - b) || a.localeCompare(b, "en", {numeric: true});
+    body.append(...[...body.rows].sort((a, b) => sign * order(text(a), text(b))));
+  });
+}
+"""
+_FEWEST_ROWS_TO_SORT = 6
 _FIGURE_STYLE = {
     "text.parse_math": False,  # A cell called "a$b$" stays text.
     "font.size": 9,
@@ -45,6 +66,10 @@ class Report:
             self.heading("Checks on the input")
             self.notes(notes)
 
+    def lead(self, *sentences: str) -> None:
+        """Open the page with what was found, how far to trust it, and which file to open next."""
+        self._parts.insert(0, f'<p class="lead">{escape(" ".join(filter(None, sentences)))}</p>')
+
     def heading(self, text: str) -> None:
         self._parts.append(f"<h2>{escape(text)}</h2>")
 
@@ -62,8 +87,11 @@ class Report:
         )
         self._parts.append(f"<ul>{items}</ul>")
 
-    def table(self, table: pd.DataFrame) -> None:
-        self._parts.append(table.to_html(index=False, na_rep="NA", float_format="{:.3g}".format, border=0))
+    def table(self, table: pd.DataFrame, sortable: bool = False) -> None:
+        html = table.to_html(index=False, na_rep="NA", float_format="{:.3g}".format, border=0)
+        self._parts.append(
+            f'<div class="sortable">{html}</div>' if sortable and len(table) >= _FEWEST_ROWS_TO_SORT else html
+        )
 
     @contextmanager
     def figure(self, name: str, caption: str, size: tuple[float, float] = (8, 4)) -> Iterator["Figure"]:
@@ -91,6 +119,7 @@ class Report:
             f'<!doctype html>\n<html lang="en"><head><meta charset="utf-8"><title>{title}</title>',
             f"<style>{_STYLE}</style></head><body><h1>{title}</h1>",
             *self._parts,
+            f"<script>{_SCRIPT}</script>" if any('class="sortable"' in part for part in self._parts) else "",
             f"<footer>epicast {__version__}</footer></body></html>\n",
         )
         (folder / "report.html").write_text("\n".join(page), encoding="utf-8")

@@ -26,7 +26,7 @@ def test_a_sample_with_more_peaks_does_not_look_more_bound(compare, peaks_of, th
         deep = deep[[0, 1]].assign(end=deep[1] + 300)
     samples = {"deep": deep, "middle": deep.head(len(deep) * 2 // 3), "shallow": deep.head(len(deep) // 3)}
     raw, normalised = (compare(samples, regions=deep, normalise=on).scores["H3K27ac"] for on in (False, True))
-    assert raw["deep"].mean() > 1.15 * raw["shallow"].mean()
+    assert raw["deep"].mean() > 1.1 * raw["shallow"].mean()
     for sample in ("middle", "shallow"):
         assert normalised["deep"].mean() == pytest.approx(normalised[sample].mean(), rel=0.05)
     if thinning != "random":

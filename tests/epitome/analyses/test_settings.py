@@ -44,11 +44,10 @@ def test_references_are_added_nearest_first_and_scored_on_the_same_bins_of_chr7(
     assert list(accuracy["farthest"]) == list(jaccard.index)
     assert list(accuracy["jaccard"]) == pytest.approx(list(jaccard), abs=1e-5)
 
-    tracks = [bins_of(peaks_of(cell, assay)) for cell in peak_panel.cells for assay in ("DNase", "CTCF")]
-    candidates = sorted(place for place in set().union(*tracks) if place[0] == "chr7")
-    assert set(accuracy["bins"]) == {len(candidates)}
-    regions = pd.DataFrame([(chrom, 200 * index, min(200 * index + 200, 1_500_010)) for chrom, index in candidates])
-    observed = np.array(list(map(bins_of(peaks_of("blood1", "CTCF")).__contains__, candidates)))
+    every_bin = [("chr7", index) for index in range(7501)]
+    assert set(accuracy["bins"]) == {len(every_bin)}
+    regions = pd.DataFrame([(chrom, 200 * index, min(200 * index + 200, 1_500_010)) for chrom, index in every_bin])
+    observed = np.array(list(map(bins_of(peaks_of("blood1", "CTCF")).__contains__, every_bin)))
     for count in (2, 4):
         scores = epitome.predict(
             peaks_of("blood1"),

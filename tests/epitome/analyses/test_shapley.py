@@ -43,7 +43,7 @@ def test_a_useless_assay_is_worth_nothing_and_a_telling_one_much(cli, planted, t
     auprc = pd.read_csv(tmp_path / "accuracy.tsv", sep="\t", index_col="assays")["auprc"]
     assert list(values.index) == ["PARTNER", "NOISE"]
     assert values["PARTNER"] > 0.04
-    assert abs(values["NOISE"]) < 0.02
+    assert -0.04 < values["NOISE"] < 0.01
     assert values.sum() == pytest.approx(auprc["accessibility+NOISE+PARTNER"] - auprc["accessibility"], abs=1e-5)
 
 

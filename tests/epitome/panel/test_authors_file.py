@@ -45,11 +45,11 @@ def test_every_bin_survives_whatever_the_chunks(tmp_path, monkeypatch, chunks):
     monkeypatch.setattr(authors_file, "_SLAB_BYTES", 100)
     rng = np.random.default_rng(0)
     data, bins = rng.random((7, 1000)) < 0.4, rng.permutation(1501)[:1000]
-    rows = [(f"cell{row}", "DNase") for row in range(7)]
+    rows = [(f"cell{row // 2}", "MAX" if row % 2 else "DNase") for row in range(7)]
     path = write(tmp_path / "data.h5", data, rows, ["chr1"] * 1000, bins * 200, "toy", chunks=chunks)
     chromosome = import_panel(path, tmp_path / "panel", Genome({"chr1": 300_010})).read("chr1")
-    for (cell, _), marked in zip(rows, data, strict=True):
-        found = marked_bins([chromosome.of(ACCESSIBILITY)[cell]], chromosome.bins)
+    for (cell, assay), marked in zip(rows, data, strict=True):
+        found = marked_bins([chromosome.of(ACCESSIBILITY if assay == "DNase" else assay)[cell]], chromosome.bins)
         assert np.flatnonzero(found).tolist() == sorted(bins[marked])
 
 

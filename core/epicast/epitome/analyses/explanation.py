@@ -138,7 +138,7 @@ def _tabulate(
         cells = list(jaccard.index)
         place = pd.DataFrame({"target": target, "region": np.arange(1, len(table) + 1)}).join(table[PLACE_COLUMNS])
         probability, bound = fact("probability", target, [""]), fact("peak", target, cells)
-        threshold = predictor.calibrations[target].operating_point(target)["threshold"]
+        threshold = predictor.calibrations[target].best_point.threshold
         regions.append(
             place.assign(
                 probability=probability,

@@ -8,7 +8,7 @@ from typing import Any
 import pandas as pd
 
 from epicast.epitome.analyses.figures import facets
-from epicast.epitome.evaluation import candidate_scores, metrics_table
+from epicast.epitome.evaluation import bin_scores, metrics_table
 from epicast.epitome.panel.split import split_chromosomes
 from epicast.epitome.panel.view import ACCESSIBILITY, Panel
 from epicast.epitome.predictor import Predictor, create_predictor
@@ -54,9 +54,9 @@ class Folds:
         return create_predictor(self.panel, model).with_query(panel_query(self.panel, cell, model.method.similarity))
 
     def score(self, predictor: Predictor, cell: str) -> pd.DataFrame:
-        """`target`, `cell` and `METRICS`, over the same bins whichever references the predictor has."""
-        scores = candidate_scores(predictor, self.panel, cell, [self.chrom], every_reference=True)
-        own = {target: table[["observed", self.method]] for target, table in scores.items()}
+        """`target`, `cell` and `METRICS`, over all bins."""
+        scores = bin_scores(predictor, self.panel, cell, [self.chrom])
+        own = {target: table.drop(columns=["average", "accessibility"]) for target, table in scores.items()}
         return metrics_table(own, cell)[["target", "cell", *METRICS]]
 
     def start_report(self, title: str, notes: Sequence[str]) -> Report:

@@ -1,32 +1,53 @@
 """What the feature blocks read: a query and the references on one chromosome, and both as seen from chosen bins."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, reduce
+from typing import Any, TypeVar
 
 import numpy as np
 
 from epicast.epitome.default import kernels
 from epicast.epitome.default.kernels import NEAR, Rows
-from epicast.epitome.panel.peaks import marked_bins
+from epicast.epitome.panel.peaks import NO_PEAKS, marked_bins
 from epicast.epitome.panel.view import ACCESSIBILITY, Chromosome, Panel
 from epicast.epitome.paper.casv import casv, pack
+from epicast.names import is_histone
 
+EXTRA_ASSAYS = ("H3K27ac", "H3K4me3", "H3K4me1", "CTCF")
 # Peaks with their `strength_scale`.
 Weighted = tuple[np.ndarray, np.ndarray]
+Value = TypeVar("Value")
 _SIMILARITY_IF_UNMEASURED = 0.1
 
 
 @dataclass(frozen=True)
 class Evidence:
-    """`query` has accessibility and any further assays. `context` names the panel's assays that every target sees."""
+    """The references and a query.
+
+    Attributes
+    ----------
+    query
+        Accessibility, and each further assay by which the model compares cells.
+    extras
+        Those of `EXTRA_ASSAYS` that the query happens to have.
+    context
+        The panel's assays that every target sees.
+    """
 
     panel: Panel
     chromosome: Chromosome
     query: dict[str, Weighted]
+    extras: dict[str, Weighted]
     context: Sequence[str]
     radii: Sequence[int]
-    _totals: dict[tuple[str, bool], np.ndarray] = field(default_factory=dict)
+    _kept: dict[tuple[object, ...], Any] = field(default_factory=dict)
+
+    def once(self, key: tuple[object, ...], compute: Callable[[], Value]) -> Value:
+        """What holds for the whole chromosome is computed for the first bins that ask, and then kept."""
+        if key not in self._kept:
+            self._kept[key] = compute()
+        return self._kept[key]
 
     def tracks(self, assay: str) -> dict[str, Weighted]:
         return {
@@ -36,18 +57,33 @@ class Evidence:
 
     def totals(self, assay: str, summits: bool = False) -> np.ndarray:
         """The references' `grid_totals`."""
-        if (assay, summits) not in self._totals:
-            self._totals[assay, summits] = kernels.grid_totals(
-                self.tracks(assay).values(), self.chromosome.bins, summits
-            )
-        return self._totals[assay, summits]
+        tracks, bins = self.tracks(assay).values(), self.chromosome.bins
+        return self.once(("totals", assay, summits), lambda: kernels.grid_totals(tracks, bins, summits))
+
+    def query_totals(self, assay: str, summits: bool = False) -> np.ndarray:
+        track, bins = (self.extras | self.query)[assay], self.chromosome.bins
+        return self.once(("query", assay, summits), lambda: kernels.grid_totals([track], bins, summits))
+
+    def share_marked(self, assay: str, bins: np.ndarray) -> np.ndarray:
+        """The share of the references of `assay` that have a peak on or next to each of `bins`."""
+        tracks, length = self.chromosome.of(assay).values(), self.chromosome.bins
+
+        def count() -> np.ndarray:
+            return sum((marked_bins([peaks], length, 1) for peaks in tracks), np.zeros(length, np.uint16))
+
+        return self.once(("marked", assay), count)[bins] / max(len(tracks), 1)
 
     @cached_property
-    def query_totals(self) -> dict[str, np.ndarray]:
-        bins = self.chromosome.bins
-        return {
-            assay: kernels.grid_totals([track], bins, assay == ACCESSIBILITY) for assay, track in self.query.items()
-        }
+    def query_open(self) -> np.ndarray:
+        return marked_bins([self.query[ACCESSIBILITY][0]], self.chromosome.bins, 1)
+
+    @cached_property
+    def factors_by_cell(self) -> dict[str, list[Weighted]]:
+        by_cell: dict[str, list[Weighted]] = {}
+        for assay in (assay for assay in self.context if not is_histone(assay)):
+            for cell, track in self.tracks(assay).items():
+                by_cell.setdefault(cell, []).append(track)
+        return by_cell
 
     @cached_property
     def packed_pairs(self) -> dict[str, list[tuple[np.ndarray, np.ndarray]]]:
@@ -99,7 +135,8 @@ class TargetSites:
     def __init__(self, sites: Sites, target: str, bins: np.ndarray) -> None:
         self.evidence, self.target, self.index = sites.evidence, target, sites.rows.before.take(bins).astype(np.intp)
         self.rows = sites.rows if len(bins) == len(sites.rows) else Rows(bins, sites.rows.length)
-        tracks = sites.evidence.tracks(target)
+        # Training also asks for targets without any reference.
+        tracks = sites.evidence.tracks(target) or {"": (NO_PEAKS, kernels.strength_scale(0.0))}
         self.profiles = np.array([kernels.local_profile(*track, self.rows) for track in tracks.values()])
         self.near = np.zeros((len(tracks), len(bins)), np.float32)
         self.alike = np.full_like(self.near, _SIMILARITY_IF_UNMEASURED)

@@ -1,58 +1,88 @@
 """The default method's table of features, and the bins at which it needs a new row."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
-from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from epicast.epitome.default.blocks import SHARED_BLOCKS, TARGET_BLOCKS
+from epicast.epitome.default.blocks import SHARED_BLOCKS, TARGET_BLOCKS, Block
 from epicast.epitome.default.evidence import Evidence, Sites, TargetSites
 from epicast.epitome.default.kernels import Rows
 from epicast.epitome.panel.peaks import BIN_SIZE, bin_span, mark_spans
+from epicast.names import is_histone
 
-# Far from the query's and the target's peaks, one evaluation serves this many bins.
-_BINS_PER_SEGMENT = 16
-_QUERY_MARGIN = 4
 _WIDEST_NARROW_PEAK = 1500
+
+
+class Spacing(NamedTuple):
+    """Each bin within `margin` of a peak of the query is scored. Far from all peaks, one serves `bins` bins."""
+
+    bins: int
+    margin: int
+
+
+class Recipe(NamedTuple):
+    """How a model's inputs are made. Its file lists all this.
+
+    Attributes
+    ----------
+    context
+        The panel's assays that every target sees.
+    similarity, radii
+        The further assays by which cells are compared, and the CASV's windows.
+    """
+
+    blocks: tuple[str, ...]
+    context: tuple[str, ...]
+    similarity: tuple[str, ...]
+    radii: tuple[int, ...]
+    factor_spacing: Spacing = Spacing(64, 2)
+    histone_spacing: Spacing = Spacing(16, 4)
+
+
+class TargetFeatures(NamedTuple):
+    """A target's own `features`, (bins, features), and where its bins are among the shared rows."""
+
+    target: str
+    index_in_shared: np.ndarray
+    features: np.ndarray
 
 
 @dataclass(frozen=True)
 class ChromosomeFeatures:
-    """The named `blocks` of features for one query on one chromosome. Those that all targets share come first."""
+    """The features of one query on one chromosome."""
 
     evidence: Evidence
-    blocks: Sequence[str]
+    recipe: Recipe
 
     def segment_starts(self, target: str) -> np.ndarray:
         """The bins at which features may differ enough from the bin before to be scored anew."""
-        starts = self._starts_of_any_target.copy()
+        spacing = self.recipe.histone_spacing if is_histone(target) else self.recipe.factor_spacing
+        starts = self.evidence.once(("starts", spacing), lambda: self._starts_of_any_target(spacing)).copy()
         for peaks in self.evidence.chromosome.of(target).values():
             _mark_changes(starts, peaks, 1)
         return starts
 
-    def features(self, bins: dict[str, np.ndarray]) -> Iterator[tuple[str, np.ndarray]]:
-        """(target, (bins, features)) for each target's sorted bins. What targets share is computed once."""
-        if not bins:
-            return
+    def features(self, bins: dict[str, np.ndarray]) -> tuple[np.ndarray, Iterator[TargetFeatures]]:
+        """For each target's sorted bins: the features that targets share, (rows, features), and each target's own."""
         used = np.zeros(self.evidence.chromosome.bins, bool)
         for own in bins.values():
             used[own] = True
         sites = Sites(self.evidence, Rows(np.flatnonzero(used), len(used)))
-        shared = np.vstack(
-            [part for name in self.blocks if name in SHARED_BLOCKS for part in SHARED_BLOCKS[name](sites)]
-        )
-        for target, own in bins.items():
-            seen = TargetSites(sites, target, own)
-            pooled = [part for name in self.blocks if name in TARGET_BLOCKS for part in TARGET_BLOCKS[name](seen)]
-            yield target, np.vstack([shared.take(seen.index, axis=1), *pooled], dtype=np.float32).T
+        by_target = (TargetSites(sites, target, own) for target, own in bins.items())
+        own_features = (TargetFeatures(seen.target, seen.index, self._table(TARGET_BLOCKS, seen)) for seen in by_target)
+        return self._table(SHARED_BLOCKS, sites), own_features
 
-    @cached_property
-    def _starts_of_any_target(self) -> np.ndarray:
+    def _table(self, known: Mapping[str, Callable[[Any], Block]], sites: Sites | TargetSites) -> np.ndarray:
+        parts = [part for name in self.recipe.blocks if name in known for part in known[name](sites)]
+        return np.vstack(parts, dtype=np.float32).T
+
+    def _starts_of_any_target(self, spacing: Spacing) -> np.ndarray:
         starts = np.zeros(self.evidence.chromosome.bins, bool)
-        starts[::_BINS_PER_SEGMENT] = True
-        for peaks, _ in self.evidence.query.values():
-            _mark_changes(starts, peaks, _QUERY_MARGIN)
+        starts[:: spacing.bins] = True
+        for peaks, _ in (self.evidence.query | self.evidence.extras).values():
+            _mark_changes(starts, peaks, spacing.margin)
         return starts
 
 

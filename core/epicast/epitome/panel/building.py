@@ -6,6 +6,7 @@ from itertools import chain
 from pathlib import Path
 
 from epicast.epitome.panel.assembly import check_assembly
+from epicast.epitome.panel.completeness import CommonSites, check_reference
 from epicast.epitome.panel.peaks import Track, consensus, replicate_track
 from epicast.epitome.panel.view import ACCESSIBILITY, KIND, Panel, read_panel, write_panel
 from epicast.errors import EpicastError
@@ -15,6 +16,7 @@ from epicast.genome.intervals import Intervals, read_intervals, source_name
 from epicast.genome.liftover import lift_intervals
 from epicast.io import containers
 from epicast.io.outputs import atomic_file
+from epicast.io.pipes import rereadable
 from epicast.io.sheets import Experiment, group_replicates
 from epicast.io.text import StrPath
 
@@ -56,26 +58,43 @@ def build_panel(
         A panel whose tracks and blacklist the new one also holds.
     """
     containers.check_replaceable(output, KIND)
-    genome = _choose_genome(genome, base)
     existing = {(cell, info.assay) for (cell, _), info in base.tracks.items()} if base else set()
-    groups = group_replicates(sheet, existing)
+    genome, groups = _choose_genome(genome, base), group_replicates(sheet, existing)
     if len(groups) + len(existing) > MAX_TRACKS:
         raise EpicastError(f"A panel holds at most {MAX_TRACKS:,} tracks.")
-    excluded = [read_track(blacklist, genome)] if blacklist is not None else []
-    if base:
-        excluded.append(base.blacklist())
+    with atomic_file(output) as staged:
+        gather_tracks(groups, genome, staged, blacklist, liftover and rereadable(liftover), base)
+        panel = read_panel(staged)
+        for (cell, assay), info in panel.tracks.items():
+            if assay == ACCESSIBILITY and (cell, info.assay) in groups and len(panel.cells) > 2:
+                track, others, source = (
+                    panel.track(cell, assay),
+                    panel.without([cell]),
+                    groups[cell, info.assay][0].file,
+                )
+                check_assembly(track, assay, others, source)
+                check_reference(track, CommonSites.of(others, remember=False), source)
+    return read_panel(output)
+
+
+def gather_tracks(
+    groups: dict[tuple[str, str], list[Experiment]],
+    genome: Genome,
+    output: Path,
+    blacklist: Intervals | None,
+    liftover: StrPath | None,
+    base: Panel | None = None,
+) -> None:
+    """Write the panel of `build_panel`, without judging its tracks."""
+    excluded = [base.blacklist()] if base else []
+    if blacklist is not None:
+        excluded.append(replicate_track(read_intervals(blacklist, as_peaks=False), genome, source_name(blacklist)))
     many_bytes = sum(Path(row.file).stat().st_size for rows in groups.values() for row in rows) > _BYTES_WORTH_PROCESSES
     read = partial(_read_replicates, genome=genome, liftover=liftover)
     tracks = map_tasks(read, list(groups.values()), "Reading peaks", processes=many_bytes)
     added = ((*key, track) for track, key in zip(tracks, groups, strict=True))
     kept = ((cell, info.assay, base.track(cell, assay)) for (cell, assay), info in base.tracks.items()) if base else ()
-    with atomic_file(output) as staged:
-        write_panel(staged, genome, chain(kept, added), consensus(excluded) if excluded else None)
-        panel = read_panel(staged)
-        for (cell, assay), info in panel.tracks.items():
-            if assay == ACCESSIBILITY and (cell, info.assay) in groups and len(panel.cells) > 2:
-                check_assembly(panel.track(cell, assay), assay, panel.without([cell]), groups[cell, info.assay][0].file)
-    return read_panel(output)
+    write_panel(output, genome, chain(kept, added), consensus(excluded) if excluded else None)
 
 
 def _choose_genome(genome: StrPath | Genome | None, base: Panel | None) -> Genome:

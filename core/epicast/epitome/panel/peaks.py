@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numba
@@ -25,10 +25,16 @@ _PEAKS_EXPECTED_IF_MEASURED = 20
 
 @dataclass(frozen=True)
 class Track:
-    """Sorted peaks that do not overlap, by chromosome. A chromosome that was not measured has no entry."""
+    """Sorted peaks that do not overlap, by chromosome. A chromosome that was not measured has no entry.
+
+    `gaps` holds, by chromosome, the (start, end) of further stretches that were not measured. `how_read` names the
+    format and the columns of the user's file.
+    """
 
     peaks: dict[str, np.ndarray]
     genome: Genome
+    gaps: dict[str, np.ndarray] = field(default_factory=dict)
+    how_read: str = ""
 
     @cached_property
     def count(self) -> int:
@@ -36,7 +42,27 @@ class Track:
 
     @cached_property
     def peaks_per_megabase(self) -> float:
-        return 1e6 * self.count / max(1, sum(self.genome.sizes[chrom] for chrom in self.peaks))
+        return 1e6 * self.count / max(1, self.measured_bases)
+
+    @property
+    def measured_bases(self) -> int:
+        in_gaps = sum(int(np.diff(gaps).sum()) for gaps in self.gaps.values())
+        return sum(self.genome.sizes[chrom] for chrom in self.peaks) - in_gaps
+
+    @property
+    def gap_names(self) -> list[str]:
+        """As a genome browser takes them."""
+        return [f"{chrom}:{start + 1}-{end}" for chrom in self.peaks for start, end in self.gaps.get(chrom, ())]
+
+    def measured_bins(self, chrom: str) -> np.ndarray:
+        measured = np.full(bin_count(self.genome.sizes[chrom]), chrom in self.peaks)
+        for start, end in self.gaps.get(chrom, ()):
+            measured[bin_count(start) : bin_count(end) if end == self.genome.sizes[chrom] else end // BIN_SIZE] = False
+        return measured
+
+
+# The cell to predict for: its accessibility, and any further assays.
+Query = dict[str, Track]
 
 
 def bin_count(length: int) -> int:
@@ -55,6 +81,12 @@ def marked_bins(tracks: Iterable[np.ndarray], bins: int, margin: int = 0) -> np.
         first, stop = bin_span(peaks["start"], peaks["end"])
         mark_spans(marked, np.maximum(first - margin, 0), stop + margin)
     return marked
+
+
+def meets(peaks: np.ndarray, positions: np.ndarray, margin: int = BIN_SIZE // 2) -> np.ndarray:
+    """Whether each position lies within `margin` bases of one of a chromosome's peaks."""
+    begun = np.searchsorted(peaks["start"], positions + margin, "right")
+    return begun > np.searchsorted(peaks["end"], positions - margin, "right")
 
 
 @numba.njit(nogil=True, cache=True)
@@ -94,7 +126,7 @@ def replicate_track(intervals: pd.DataFrame, genome: Genome, source: object, mis
     }
     if not measured.keys() & found:
         raise EpicastError(f"{source}: all its peaks lie on chromosomes that missing_chroms calls unmeasured.")
-    return Track(measured, genome)
+    return Track(measured, genome, how_read=intervals.attrs.get("format", ""))
 
 
 def consensus(replicates: Sequence[Track]) -> Track:

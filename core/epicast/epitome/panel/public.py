@@ -9,14 +9,14 @@ import pandas as pd
 
 from epicast.catalogue import PublicPanel, find_panel, public_panel
 from epicast.catalogue.cache import install
-from epicast.epitome.panel.building import build_panel
+from epicast.epitome.panel.building import gather_tracks
 from epicast.epitome.panel.view import KIND, Panel, read_panel
 from epicast.genome.chromosomes import Genome
 from epicast.genome.intervals import read_intervals
 from epicast.genome.liftover import lift_intervals, read_chain
 from epicast.genome.reverse_chain import reverse_chain
 from epicast.io.outputs import write_rows
-from epicast.io.sheets import Experiment
+from epicast.io.sheets import Experiment, group_replicates
 from epicast.io.text import StrPath
 from epicast.reporting.notes import without_notes
 
@@ -53,10 +53,10 @@ def _build(public: PublicPanel, output: Path) -> None:
     with without_notes():
         for number in (number for number, row in enumerate(remote) if row.assembly == "hg38"):
             sheet[number] = _filling_holes(sheet[number], sheet, hg19, chain_file, output.with_name(f"lifted{number}"))
-        blacklist = read_intervals(blacklist_file)
+        blacklist = read_intervals(blacklist_file, as_peaks=False)
         if to_hg38:
             blacklist = lift_intervals(_in_tiles(blacklist), to_hg38, blacklist_file)
-        build_panel(sheet, sources.known_genome(public.assembly), output, blacklist, to_hg38)
+        gather_tracks(group_replicates(sheet), sources.known_genome(public.assembly), output, blacklist, to_hg38)
 
 
 def _filling_holes(row: Experiment, sheet: list[Experiment], hg19: Genome, chain: Path, scratch: Path) -> Experiment:

@@ -17,7 +17,7 @@ from epicast.errors import EpicastError
 from epicast.genome.chromosomes import Genome
 from epicast.io import containers
 from epicast.io.text import StrPath
-from epicast.names import ACCESSIBILITY_ASSAYS, find_assay
+from epicast.names import ACCESSIBILITY_ASSAYS, find_assay, listed
 from epicast.views import PanelView
 
 KIND = "Epitome panel"
@@ -34,6 +34,7 @@ class TrackInfo(NamedTuple):
     peaks: int
     peaks_per_megabase: float
     checksum: str
+    missing_chroms: tuple[str, ...]
 
 
 @dataclass(frozen=True)
@@ -90,11 +91,16 @@ class Panel(PanelView[TrackInfo]):
 
     @property
     def label(self) -> str:
-        return f"{self.path.name} ({self.genome.assembly}, {len(self.cells)} cells)"
+        return f"{self.path.name.split('.')[0]} ({self.genome.assembly}, {len(self.cells)} cells)"
 
     def references(self, target: str, similarity: Iterable[str] = ()) -> list[str]:
         """The cells that have the target, accessibility and each further `similarity` assay."""
         return self.cells_with(target, ACCESSIBILITY, *similarity)
+
+    def measured_in(self, assay: str, chrom: str) -> list[str]:
+        """The cells whose experiment of `assay` covers this chromosome."""
+        having = ((cell, self.tracks.get((cell, assay))) for cell in self.cells)
+        return [cell for cell, track in having if track and chrom not in track.missing_chroms]
 
     def find_targets(self, names: Iterable[str]) -> list[str]:
         names = [names] if isinstance(names, str) else names
@@ -164,7 +170,12 @@ def read_panel(path: StrPath) -> Panel:
         genome = Genome({str(chrom): int(size) for chrom, size in description["chrom_sizes"].items()})
         tracks = {
             (str(entry["cell"]), str(entry["assay"])): TrackInfo(
-                column, entry["assay"], int(entry["peaks"]), float(entry["peaks_per_megabase"]), str(entry["checksum"])
+                column,
+                entry["assay"],
+                int(entry["peaks"]),
+                float(entry["peaks_per_megabase"]),
+                str(entry["checksum"]),
+                tuple(entry["missing_chroms"]),
             )
             for column, entry in enumerate(description["tracks"])
         }
@@ -205,6 +216,13 @@ def write_panel(
         if not any(entry["assay"] in ACCESSIBILITY_ASSAYS for entry in entries):
             raise EpicastError(
                 f"A panel needs accessibility peaks: an assay called {' or '.join(ACCESSIBILITY_ASSAYS)}."
+            )
+        open_cells = {entry["cell"] for entry in entries if entry["assay"] in ACCESSIBILITY_ASSAYS}
+        other_cells = {entry["cell"] for entry in entries if entry["assay"] not in ACCESSIBILITY_ASSAYS}
+        if not open_cells & other_cells:
+            raise EpicastError(
+                f"No cell has both accessibility peaks ({listed(sorted(open_cells), 5)}) and ChIP-seq peaks "
+                f"({listed(sorted(other_cells), 5)}), so none can be a reference. Give each cell one name in all rows."
             )
         file["offsets"], file["measured"] = np.transpose(offsets), np.transpose(measured)
         for row, chrom in enumerate(genome.names):

@@ -8,10 +8,9 @@ from typing import Any, ClassVar
 import h5py
 import numpy as np
 
-from epicast.epitome.panel.peaks import marked_bins
+from epicast.epitome.panel.peaks import Query, marked_bins
 from epicast.epitome.panel.view import ACCESSIBILITY, Chromosome, Panel
 from epicast.epitome.paper.casv import casv, pack
-from epicast.epitome.query import Query
 from epicast.errors import EpicastError
 from epicast.network import DenseNetwork
 
@@ -64,6 +63,7 @@ class PaperMethod:
     """The channels are stored as one dense network whose weights between channels are 0."""
 
     name: ClassVar[str] = "paper"
+    extras: ClassVar[tuple[str, ...]] = ()
     channels: Channels
     targets: list[str]
     network: DenseNetwork
@@ -75,6 +75,10 @@ class PaperMethod:
     @cached_property
     def settings(self) -> dict[str, Any]:
         return {"channels": self.channels.cells, "similarity": self.similarity, "radii": self.channels.radii}
+
+    @property
+    def feature_count(self) -> int:
+        return 1 + sum(self.channels.widths)
 
     def view(self, panel: Panel, targets: Sequence[str]) -> Panel:
         """The part of a panel that predictions read."""
@@ -123,3 +127,6 @@ class _Scorer:
         for target, rows in bins.items():
             inputs = self.method.channels.inputs(self.chromosome, self.query, rows)
             yield target, np.column_stack([self._candidates[rows], inputs])
+
+    def logits(self, bins: dict[str, np.ndarray]) -> Iterator[tuple[str, np.ndarray]]:
+        return ((target, self.method.logits(target, features)) for target, features in self.features(bins))

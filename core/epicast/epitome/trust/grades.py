@@ -1,0 +1,71 @@
+"""The precision to expect of a target's called peaks in a new cell, and a plain word for it."""
+
+import json
+from functools import cache
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from epicast.epitome.trust.calibration import Calibration, OperatingPoint
+from epicast.io.containers import PRETRAINED_FOLDER
+from epicast.names import is_histone
+
+RULE_FILE = PRETRAINED_FOLDER / "precision-ranges.json"
+QUANTILES = (0.1, 0.5, 0.9)
+NO_BETTER = "no better than average"
+# Each grade needs at least this typical precision.
+GRADES = {"good": 0.6, "fair": 0.35, "poor": 0.0}
+# Peaks per megabase of the shallowest and the deepest queries that the rule was fitted on.
+SHALLOW, DEEP = 8, 60
+
+
+class PrecisionRange(NamedTuple):
+    low: float
+    typical: float
+    high: float
+
+
+def range_inputs(
+    target: str, calibration: Calibration, point: OperatingPoint, references: int, depth: float
+) -> list[float]:
+    """What the rule knows of a target on a panel, and of a query with `depth` peaks per megabase."""
+    precision, estimated, histone = _stretched(point.precision), not calibration.measured, is_histone(target)
+    of_target = [
+        precision,
+        _stretched(point.lowest_precision),
+        estimated,
+        estimated * precision,
+        1 / max(references, 1),
+    ]
+    shallowness = np.log(DEEP / np.clip(depth, SHALLOW, DEEP))
+    return [float(value) for value in (1, *of_target, histone, shallowness, histone * shallowness)]
+
+
+def fit_rule(inputs: np.ndarray, precisions: np.ndarray) -> np.ndarray:
+    """(QUANTILES, inputs): a quantile regression of the precisions that held-out cells gave on their `range_inputs`."""
+    from sklearn.linear_model import QuantileRegressor
+
+    fits = (QuantileRegressor(quantile=quantile, alpha=0, fit_intercept=False) for quantile in QUANTILES)
+    return np.array([fit.fit(inputs, _stretched(precisions)).coef_ for fit in fits])
+
+
+def precision_range(inputs: list[float], rule: np.ndarray | None = None) -> PrecisionRange:
+    """By default from the rule that was fitted on ENCODE's cells."""
+    stretched = np.sort((_shipped_rule() if rule is None else rule) @ inputs)
+    return PrecisionRange(*np.round(np.sin(np.clip(stretched, 0, np.pi / 2)) ** 2, 2).tolist())
+
+
+def grade(calibration: Calibration, expected: PrecisionRange) -> str:
+    if not calibration.beats_average:
+        return NO_BETTER
+    return next(word for word, least in GRADES.items() if expected.typical >= least)
+
+
+def _stretched(precision: Any) -> Any:
+    """Shares near 0 and 1 vary less than those in between. On this scale they vary alike."""
+    return np.arcsin(np.sqrt(precision))
+
+
+@cache
+def _shipped_rule() -> np.ndarray:
+    return np.array(json.loads(RULE_FILE.read_text()))
