@@ -14,6 +14,7 @@ from epicast.cli import options as common
 from epicast.cli.chain import chain
 from epicast.cli.epitome import epitome
 from epicast.cli.epitome_analyses import ANALYSES
+from epicast.cli.epitome_batches import BATCHES
 from epicast.cli.fetch import fetch
 from epicast.cli.install import install
 from epicast.cli.kipoi import kipoi
@@ -79,8 +80,8 @@ def info(file_or_name: str | None) -> None:
     click.echo(describe(file_or_name) if file_or_name else overview())
 
 
-for analysis in ANALYSES:
-    epitome.add_command(analysis)
+for command in (*BATCHES, *ANALYSES):
+    epitome.add_command(command)
 for command in (epitome, ocelot, fetch, install, chain, kipoi):
     epicast.add_command(command)
 
