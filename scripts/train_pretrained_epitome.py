@@ -25,6 +25,7 @@ from epicast.epitome.trust import grades
 from epicast.epitome.trust.activity import activity
 from epicast.epitome.trust.assessment import references_by_chromosome
 from epicast.epitome.trust.calibration import fit_calibrations
+from epicast.epitome.trust.overlap import overlaps
 
 # Between them, these have every target that two cells have.
 HIDDEN_CELLS = ("GM12878", "K562", "IMR90", "MCF-7", "HepG2")
@@ -42,7 +43,7 @@ LIMITS = (
 HELD_OUT_METHOD = (
     f"auprc is the mean over those of {', '.join(HIDDEN_CELLS)} that have the target, each left out of training and "
     "of the references, over all bins of chr9 outside the blacklist. paper_auprc is over the paper's candidate bins. "
-    "Grades and ranges of precision are for a query as deep as the panel's. Whether a cell has the factor depends "
+    "Grades and ranges of precision are for an average cell of the panel. Whether a cell has the factor depends "
     "on its peaks, and is the column active of each prediction's summary."
 )
 
@@ -76,15 +77,17 @@ def precision_cases(cell: str, folder: Path, chrom: str, query: Track | None = N
     predictor, chromosome = hidden_predictor(cell, folder), epitome.open_panel("encode-hg19").read(chrom)
     for share in (1,) if query else SHARES_OF_PEAKS:
         track = thinned(query or predictor.query[ACCESSIBILITY], share)
+        depth = track.peaks_per_megabase
         active = activity(track, predictor.panel, predictor.targets)
+        overlap = overlaps(track, predictor.panel, predictor.targets)
         for target, segments in predictor.with_query({ACCESSIBILITY: track}).probabilities(chrom).items():
             calibration, references = predictor.calibrations[target], len(predictor.panel.references(target))
             observed = marked_bins([chromosome.of(target)[cell]], chromosome.bins)
             values = segments.per_bin(chromosome.bins)
             for asked in PRECISIONS if calibration.beats_average and active[target] != "no" else ():
-                point = calibration.operating_point(asked)
+                point = calibration.operating_point(asked) if share == 1 or not asked else None
                 if point and np.count_nonzero(called := values >= np.float32(point.threshold)) >= FEWEST_CALLS:
-                    inputs = grades.range_inputs(target, calibration, point, references, track.peaks_per_megabase)
+                    inputs = grades.range_inputs(target, calibration, point, references, overlap[target], depth)
                     case = {"cell": cell, "target": target, "share": share, "asked": asked, "references": references}
                     yield case | {"inputs": inputs, "precision": observed[called].mean()}
 
@@ -94,11 +97,14 @@ def fit_rule(cases: pd.DataFrame) -> np.ndarray:
 
 
 def target_rows(model: epitome.Model, panel: epitome.Panel, metrics: pd.DataFrame) -> Iterator[dict[str, object]]:
-    """The card's row for each target, for a query as deep as the panel's."""
+    """The card's row for each target, for a query like the panel's average cell."""
     means = metrics.pivot_table(["auprc", "paper_auprc"], "target", "method").round(3)
+    overlap = overlaps(None, panel, model.targets)
     for target, calibration in model.calibrations[panel.checksum].items():
         references = len(panel.references(target))
-        inputs = grades.range_inputs(target, calibration, calibration.best_point, references, grades.DEEP)
+        inputs = grades.range_inputs(
+            target, calibration, calibration.best_point, references, overlap[target], grades.DEEP
+        )
         expected, scores = grades.precision_range(inputs), means.loc[target] if target in means.index else {}
         yield {
             "target": target,

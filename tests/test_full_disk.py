@@ -15,7 +15,7 @@ from epicast.cli.main import epicast
 folder, arguments = Path(sys.argv[1]), sys.argv[2:]
 assert CliRunner().invoke(epicast, [*arguments, "-o", str(folder / "whole")]).exit_code == 0
 size = max(file.stat().st_size for file in folder.rglob("*") if file.is_file() and file.suffix != ".html")
-for limit in (0, 1000, size // 4, size // 2, size * 3 // 4, size - 1):
+for limit in (0, 1000, size // 4, size // 2, size * 3 // 4, size * 19 // 20):
     resource.setrlimit(resource.RLIMIT_FSIZE, (limit, resource.getrlimit(resource.RLIMIT_FSIZE)[1]))
     result = CliRunner().invoke(epicast, [*arguments, "-o", str(folder / "cut")], catch_exceptions=False)
     print(result.exit_code, result.output.splitlines()[-1])

@@ -67,7 +67,7 @@ def test_real_queries_are_accepted_and_selections_refused(real_data, encode_pane
         assert read_query(peaks, panel)["accessibility"].measured_bases > 2.8e9
     files = {row.assay: row.file for row in read_sheet(real_data / "peaks.tsv") if row.cell == "GM12878"}
     for selection in (files["CTCF"], files["H3K27me3"], read_intervals(files["DNase"]).nlargest(5000, "strength")):
-        with pytest.raises(EpicastError, match="not a whole accessibility profile"):
+        with pytest.raises(EpicastError, match="not a whole accessibility profile|of another assay"):
             read_query(selection, panel)
 
 

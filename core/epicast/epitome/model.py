@@ -17,6 +17,7 @@ from epicast.epitome.segments import Method
 from epicast.epitome.trust.calibration import Calibration, fit_calibrations
 from epicast.errors import EpicastError
 from epicast.io import containers
+from epicast.io.pipes import rereadable
 from epicast.io.text import StrPath
 from epicast.names import listed
 
@@ -100,7 +101,7 @@ def load_model(model: Model | StrPath | None = None) -> Model:
     """A model file, or the pretrained model."""
     if isinstance(model, Model):
         return model
-    path = PRETRAINED if model is None else model
+    path = PRETRAINED if model is None else rereadable(model)
     card = containers.describe(path, KIND)
     with containers.reading(path) as file:
         method = _METHODS[card["method"]].load(file, list(card["targets"]), card["settings"])

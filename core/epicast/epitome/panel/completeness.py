@@ -1,7 +1,7 @@
 """Telling a whole accessibility profile from a part of one, by the sites that nearly every cell has open."""
 
-from functools import partial
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np

@@ -16,6 +16,7 @@ from epicast.genome.intervals import read_intervals
 from epicast.genome.liftover import lift_intervals, read_chain
 from epicast.genome.reverse_chain import reverse_chain
 from epicast.io.outputs import write_rows
+from epicast.io.pipes import rereadable
 from epicast.io.sheets import Experiment, group_replicates
 from epicast.io.text import StrPath
 from epicast.reporting.notes import without_notes
@@ -30,6 +31,7 @@ def open_panel(panel: Panel | StrPath) -> Panel:
     """
     if isinstance(panel, Panel):
         return panel
+    panel = rereadable(panel) if Path(panel).is_fifo() else panel
     public = find_panel(panel, "Epitome")
     return read_panel(install_panel(public.name) if public else panel)
 

@@ -7,6 +7,7 @@ from epicast.epitome.panel.view import ACCESSIBILITY, Panel
 from epicast.epitome.predictor import Predictor
 from epicast.epitome.trust.activity import activity
 from epicast.epitome.trust.grades import NO_BETTER, grade, precision_range, range_inputs
+from epicast.epitome.trust.overlap import Overlap, overlaps
 from epicast.names import listed
 
 VALIDATED, ESTIMATED = "validated on this panel", "estimated from like targets"
@@ -18,15 +19,20 @@ def assess(predictor: Predictor, precision: float | None = None) -> pd.DataFrame
     """A row per target. It gets called peaks, at `precision` or else at the best F1, unless `no_peaks_because`."""
     accessibility = predictor.query[ACCESSIBILITY]
     active = activity(accessibility, predictor.panel, predictor.targets)
-    return pd.DataFrame([_assess(predictor, target, active[target], precision) for target in predictor.targets])
+    overlap = overlaps(accessibility, predictor.panel, predictor.targets)
+    return pd.DataFrame(
+        [_assess(predictor, name, active[name], overlap[name], precision) for name in predictor.targets]
+    )
 
 
-def _assess(predictor: Predictor, target: str, active: str, precision: float | None) -> dict[str, object]:
+def _assess(
+    predictor: Predictor, target: str, active: str, overlap: Overlap, precision: float | None
+) -> dict[str, object]:
     calibration, references = predictor.calibrations[target], predictor.panel.references(target)
     asked = calibration.operating_point(precision)
     point, depth = asked or calibration.best_point, predictor.query[ACCESSIBILITY].peaks_per_megabase
-    expected = precision_range(range_inputs(target, calibration, point, len(references), depth))
-    usual = precision_range(range_inputs(target, calibration, calibration.best_point, len(references), depth))
+    expected = precision_range(range_inputs(target, calibration, point, len(references), overlap, depth))
+    usual = precision_range(range_inputs(target, calibration, calibration.best_point, len(references), overlap, depth))
     word = grade(calibration, usual)
     out_of_reach = (
         f"a precision of {precision} was not {'reached' if calibration.measured else 'measured'} on this panel"

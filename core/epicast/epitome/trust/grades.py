@@ -7,11 +7,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from epicast.epitome.trust.calibration import Calibration, OperatingPoint
+from epicast.epitome.trust.overlap import Overlap
 from epicast.io.containers import PRETRAINED_FOLDER
 from epicast.names import is_histone
 
 RULE_FILE = PRETRAINED_FOLDER / "precision-ranges.json"
-QUANTILES = (0.1, 0.5, 0.9)
+QUANTILES = (0.12, 0.5, 0.88)
 NO_BETTER = "no better than average"
 # Each grade needs at least this typical precision.
 GRADES = {"good": 0.6, "fair": 0.35, "poor": 0.0}
@@ -26,7 +27,7 @@ class PrecisionRange(NamedTuple):
 
 
 def range_inputs(
-    target: str, calibration: Calibration, point: OperatingPoint, references: int, depth: float
+    target: str, calibration: Calibration, point: OperatingPoint, references: int, overlap: Overlap, depth: float
 ) -> list[float]:
     """What the rule knows of a target on a panel, and of a query with `depth` peaks per megabase."""
     precision, estimated, histone = _stretched(point.precision), not calibration.measured, is_histone(target)
@@ -37,21 +38,27 @@ def range_inputs(
         estimated * precision,
         1 / max(references, 1),
     ]
+    of_peaks = [np.log(overlap.cover), overlap.at_home, overlap.abroad, np.log(overlap.affinity)]
     shallowness = np.log(DEEP / np.clip(depth, SHALLOW, DEEP))
-    return [float(value) for value in (1, *of_target, histone, shallowness, histone * shallowness)]
+    return [float(value) for value in (1, *of_target, *of_peaks, histone, shallowness, histone * shallowness)]
 
 
 def fit_rule(inputs: np.ndarray, precisions: np.ndarray) -> np.ndarray:
-    """(QUANTILES, inputs): a quantile regression of the precisions that held-out cells gave on their `range_inputs`."""
+    """A quantile regression of the precisions that held-out cells gave on their `range_inputs`.
+
+    The result has a row of weights for each of `QUANTILES`, and then the lowest and the highest inputs that it saw.
+    """
     from sklearn.linear_model import QuantileRegressor
 
     fits = (QuantileRegressor(quantile=quantile, alpha=0, fit_intercept=False) for quantile in QUANTILES)
-    return np.array([fit.fit(inputs, _stretched(precisions)).coef_ for fit in fits])
+    weights = [fit.fit(inputs, _stretched(precisions)).coef_ for fit in fits]
+    return np.array([*weights, inputs.min(axis=0), inputs.max(axis=0)])
 
 
 def precision_range(inputs: list[float], rule: np.ndarray | None = None) -> PrecisionRange:
     """By default from the rule that was fitted on ENCODE's cells."""
-    stretched = np.sort((_shipped_rule() if rule is None else rule) @ inputs)
+    *weights, lowest, highest = _shipped_rule() if rule is None else rule
+    stretched = np.sort(np.array(weights) @ np.clip(inputs, lowest, highest))
     return PrecisionRange(*np.round(np.sin(np.clip(stretched, 0, np.pi / 2)) ** 2, 2).tolist())
 
 
