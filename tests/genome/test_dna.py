@@ -26,6 +26,9 @@ def test_all_forms_give_the_same_bases_and_leave_no_file(tmp_path, files):
     dna = Dna(tmp_path / "dna", GENOME, ["chr1"])
     assert dna.codes("chr1", -1, 13).tolist() == EXPECTED
     assert pickle.loads(pickle.dumps(dna)).codes("chr1", 3, 10).tolist() == EXPECTED[4:11]
+    packed = dna.packed("chr1")
+    assert (packed.starts.tolist(), packed.ends.tolist()) == ([0, 8], [4, 12])
+    assert packed.bytes[[0, 2]].tolist() == [0b10011100, 0b00110110]
     assert {file.name for file in tmp_path.iterdir()} == set(files)
 
 
@@ -33,4 +36,12 @@ def test_all_forms_give_the_same_bases_and_leave_no_file(tmp_path, files):
 def test_a_truncated_2bit_is_refused(tmp_path, kept):
     (tmp_path / "dna").write_bytes(TWO_BIT[:kept])
     with pytest.raises(EpicastError, match="truncated"):
+        Dna(tmp_path / "dna", GENOME, ["chr1"]).codes("chr1", 0, 12)
+
+
+@pytest.mark.parametrize("index", [b"1\t12\t5\t4\t5\n", b"1\t12\t11\t5\t6\n"])
+def test_the_index_of_another_file_is_refused(tmp_path, index):
+    (tmp_path / "dna").write_bytes(FASTA)
+    (tmp_path / "dna.fai").write_bytes(index)
+    with pytest.raises(EpicastError, match="another file"):
         Dna(tmp_path / "dna", GENOME, ["chr1"]).codes("chr1", 0, 12)
