@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from epicast.simulation.peaks import write_peak_files
+from epicast.simulation.reads import write_read_files
 from epicast.simulation.signal import simulate_signal
 from epicast.simulation.single_cell import write_single_cell_files
 
@@ -12,3 +13,4 @@ if __name__ == "__main__":
     write_peak_files(TEST_DATA / "peaks")
     simulate_signal(TEST_DATA / "signal")
     write_single_cell_files(TEST_DATA / "peaks", TEST_DATA / "single-cell")
+    write_read_files(TEST_DATA / "peaks", TEST_DATA / "reads")

@@ -18,7 +18,8 @@ from epicast.cli.options import INPUT_FILE, StrictCommand, option
 def complete(**arguments: Any) -> None:
     """Predict many targets in many samples. Run it again to go on after a kill.
 
-    SHEET has the columns cell and file: a name and accessibility peaks for each sample.
+    SHEET has the columns cell and file: a name for each sample, and its accessibility as peaks, a BAM, fragments, a
+    bigWig or a bedGraph.
     """
     from epicast import epitome
 

@@ -80,8 +80,8 @@ def info(file_or_name: str | None) -> None:
     click.echo(describe(file_or_name) if file_or_name else overview())
 
 
-for command in (*BATCHES, *ANALYSES):
-    epitome.add_command(command)
+for subcommand in (*BATCHES, *ANALYSES):
+    epitome.add_command(subcommand)
 for command in (epitome, ocelot, fetch, install, chain, kipoi):
     epicast.add_command(command)
 

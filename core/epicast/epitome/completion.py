@@ -26,6 +26,7 @@ from epicast.io.resuming import fingerprint, resumable_folder
 from epicast.io.sheets import listed_assay, listed_file, read_table
 from epicast.io.text import StrPath
 from epicast.names import ACCESSIBILITY_ASSAYS, file_stem, find_name, listed, name_key
+from epicast.peak_calling import CALLED_PEAKS, keep_peaks, needs_calling, peaks_from
 
 log = logging.getLogger(__name__)
 
@@ -116,6 +117,7 @@ def predict_samples(
 ) -> SamplePredictions:
     """`predict` for each of `samples`: accessibility peaks by name, or a sheet with `cell` and `file`.
 
+    A sample may also be a BAM, fragments, bigWig or bedGraph file, whose peaks are called and kept in `called_peaks/`.
     `output` gets a folder per sample with the files of `predict`, `summary.tsv`, and with regions a region-by-sample
     table `T.tsv` per target. Run again with the same settings, the job skips the samples that are finished.
     """
@@ -128,13 +130,20 @@ def predict_samples(
     predictor = predictor if targets else _without_losers(predictor)
     scope = read_scope(predictor.panel, chroms, regions, liftover)
     job = _Job(predictor, scope, precision, rereadable(liftover).resolve() if liftover else None)
-    inputs = {name: portable(peaks) for name, peaks in samples.items()}
+    given = {name: portable(peaks) for name, peaks in samples.items()}
+    kept = {name: Path(output or "", CALLED_PEAKS, f"{file_stem(name)}.narrowPeak") for name in given}
+    genome = None if liftover else predictor.panel.genome
+    # Until every input has passed its checks, nothing is written.
+    inputs = {
+        name: peaks_from(source, genome, kept[name] if output and kept[name].exists() else None)
+        for name, source in given.items()
+    }
     if output is None:
         return _gather(job, dict(zip(inputs, map_tasks(job.run, list(inputs.values()), "Samples"), strict=True)))
 
     job.check(inputs)
     settings = {
-        "samples": {name: _content(peaks) for name, peaks in inputs.items()},
+        "samples": {name: _content(source) for name, source in given.items()},
         "panel": predictor.panel.checksum,
         "blacklist": _blacklist_checksum(predictor.panel),
         "model": predictor.model.checksum,
@@ -145,6 +154,8 @@ def predict_samples(
         "liftover": job.liftover and fingerprint(job.liftover),
     }
     with resumable_folder(output, settings) as folder:
+        for name in (name for name, source in given.items() if needs_calling(source)):
+            keep_peaks(inputs[name], kept[name])
         folders = {name: folder / file_stem(name) for name in inputs}
         tasks = [(inputs[name], path) for name, path in folders.items() if not job.is_finished(path)]
         log.info("%d of %d samples are left to predict.", len(tasks), len(folders))

@@ -25,7 +25,7 @@ _MESSAGES = {
     "signal": "holds signal (a bigWig, wig or bedGraph track), not peaks. Call peaks from it first, as with MACS.",
     "alignments": "holds aligned reads (BAM, CRAM, SAM or tagAlign), not peaks. Call peaks on it first, as with MACS.",
     "fragments": "holds single-cell fragments (a barcode and a count per row), not peaks. "
-    "Call peaks on it first, or use the peak-by-cell matrix with 'epicast epitome clusters'.",
+    "Call peaks on it first, as with MACS.",
 }
 
 
