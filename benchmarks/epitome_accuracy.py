@@ -110,12 +110,12 @@ def other_queries() -> pd.DataFrame:
 
 
 def ranges() -> pd.DataFrame:
-    """Each cell's precision on chr9, against a rule that was fitted on the other cells' chr7."""
+    """Each cell's precision on chr20, against a rule that was fitted on the other cells' chr7."""
     fitting, rows = pd.read_json(FOLDER / "precision-cases.json"), []
     queries = [(cell, None) for cell in HIDDEN_CELLS] + [("GM12878", read_track(ATAC, all_experiments().genome))]
     for cell, query in queries:
         rule = fit_rule(fitting[fitting["cell"] != cell])
-        for case in precision_cases(cell, FOLDER, "chr9", query):
+        for case in precision_cases(cell, FOLDER, "chr20", query):
             low, _, high = precision_range(case["inputs"], rule)
             kind = "real ATAC-seq" if query else f"{case['share']:.0%} of the DNase peaks"
             kinds = ["with --precision"] if case["asked"] else [kind]

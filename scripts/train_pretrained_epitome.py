@@ -34,6 +34,7 @@ TEST_CHROMS = ["chr20"]
 SHARES_OF_PEAKS = (1, 0.4, 0.15)
 PRECISIONS = (None, 0.5, 0.8)
 FEWEST_CALLS = 20
+STRENGTH_NOISE = 70
 LIMITS = (
     "Trained on ten human cell lines and primary cells, on hg19, from DNase-seq peaks. It holds no coordinates, so it "
     "runs on panels of other assemblies; hg38 was tested with lifted peaks. The accuracy of a target with one "
@@ -43,7 +44,7 @@ LIMITS = (
 HELD_OUT_METHOD = (
     f"auprc is the mean over those of {', '.join(HIDDEN_CELLS)} that have the target, each left out of training and "
     "of the references, over all bins of chr9 outside the blacklist. paper_auprc is over the paper's candidate bins. "
-    "Grades and ranges of precision are for an average cell of the panel. Whether a cell has the factor depends "
+    "Grades and ranges of precision are for a query as deep as the panel's. Whether a cell has the factor depends "
     "on its peaks, and is the column active of each prediction's summary."
 )
 
@@ -66,7 +67,7 @@ def thinned(track: Track, share: float) -> Track:
     """A simulated shallower experiment: about this share of the peaks, mostly the strongest, ranked anew."""
     rng, kept = np.random.default_rng(0), {}
     for chrom, peaks in track.peaks.items():
-        ranks = pd.Series(peaks["strength"] + rng.normal(0, 30, len(peaks))).rank(pct=True).to_numpy()
+        ranks = pd.Series(peaks["strength"] + rng.normal(0, STRENGTH_NOISE, len(peaks))).rank(pct=True).to_numpy()
         kept[chrom] = peaks[ranks > 1 - share]
         kept[chrom]["strength"] = 255 * (ranks[ranks > 1 - share] - (1 - share)) / share
     return track if share == 1 else Track(kept, track.genome)
@@ -75,11 +76,11 @@ def thinned(track: Track, share: float) -> Track:
 def precision_cases(cell: str, folder: Path, chrom: str, query: Track | None = None) -> Iterator[dict[str, object]]:
     """The precision that the hidden cell's called peaks have on `chrom`, with the rule's `inputs`, at three depths."""
     predictor, chromosome = hidden_predictor(cell, folder), epitome.open_panel("encode-hg19").read(chrom)
+    overlap = overlaps(predictor.panel, predictor.targets)
     for share in (1,) if query else SHARES_OF_PEAKS:
         track = thinned(query or predictor.query[ACCESSIBILITY], share)
         depth = track.peaks_per_megabase
         active = activity(track, predictor.panel, predictor.targets)
-        overlap = overlaps(track, predictor.panel, predictor.targets)
         for target, segments in predictor.with_query({ACCESSIBILITY: track}).probabilities(chrom).items():
             calibration, references = predictor.calibrations[target], len(predictor.panel.references(target))
             observed = marked_bins([chromosome.of(target)[cell]], chromosome.bins)
@@ -97,9 +98,9 @@ def fit_rule(cases: pd.DataFrame) -> np.ndarray:
 
 
 def target_rows(model: epitome.Model, panel: epitome.Panel, metrics: pd.DataFrame) -> Iterator[dict[str, object]]:
-    """The card's row for each target, for a query like the panel's average cell."""
+    """The card's row for each target, for a query as deep as the panel's."""
     means = metrics.pivot_table(["auprc", "paper_auprc"], "target", "method").round(3)
-    overlap = overlaps(None, panel, model.targets)
+    overlap = overlaps(panel, model.targets)
     for target, calibration in model.calibrations[panel.checksum].items():
         references = len(panel.references(target))
         inputs = grades.range_inputs(

@@ -69,8 +69,9 @@ def panel_nearest(sites: Sites) -> Block:
     channels = [COVERED, STRENGTH, STRONG_SUMMIT, AROUND]
     highest, total = np.zeros((2, len(channels), len(sites.rows)), np.float32)
     for cell, profile in sites.opening.items():
-        np.maximum(highest, profile[channels], out=highest)
-        total += profile[channels] * sites.similarity[cell]
+        for row, channel in enumerate(channels):
+            np.maximum(highest[row], profile[channel], out=highest[row])
+            total[row] += profile[channel] * sites.similarity[cell]
     return [highest, total / sum(sites.similarity.values(), np.float32(0.01))]
 
 

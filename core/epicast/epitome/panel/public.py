@@ -31,7 +31,7 @@ def open_panel(panel: Panel | StrPath) -> Panel:
     """
     if isinstance(panel, Panel):
         return panel
-    panel = rereadable(panel) if Path(panel).is_fifo() else panel
+    panel = rereadable(panel)
     public = find_panel(panel, "Epitome")
     return read_panel(install_panel(public.name) if public else panel)
 

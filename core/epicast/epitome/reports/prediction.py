@@ -45,7 +45,7 @@ def prediction_report(
     report.heading("How far to trust each target")
     report.paragraph(
         "Precision is the share of the called 200 bp bins that a ChIP-seq of this cell would confirm. Each range held "
-        "about 3 of 4 results in ENCODE cells that the model had not seen, at this sample's number of peaks. "
+        "about 7 of 10 results in ENCODE cells that the model had not seen, at this sample's number of peaks. "
         f"A target is good where the typical precision is at least {GRADES['good']}, and fair from {GRADES['fair']}."
     )
     if len(drawn := ranked.dropna(subset="precision_low")) > 1:

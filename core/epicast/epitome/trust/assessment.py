@@ -19,7 +19,7 @@ def assess(predictor: Predictor, precision: float | None = None) -> pd.DataFrame
     """A row per target. It gets called peaks, at `precision` or else at the best F1, unless `no_peaks_because`."""
     accessibility = predictor.query[ACCESSIBILITY]
     active = activity(accessibility, predictor.panel, predictor.targets)
-    overlap = overlaps(accessibility, predictor.panel, predictor.targets)
+    overlap = overlaps(predictor.panel, predictor.targets)
     return pd.DataFrame(
         [_assess(predictor, name, active[name], overlap[name], precision) for name in predictor.targets]
     )

@@ -12,7 +12,8 @@ from epicast.io.containers import PRETRAINED_FOLDER
 from epicast.names import is_histone
 
 RULE_FILE = PRETRAINED_FOLDER / "precision-ranges.json"
-QUANTILES = (0.12, 0.5, 0.88)
+# A promise of too much costs more than one of too little, so fewer results fall below a range than above it.
+QUANTILES = (0.1, 0.5, 0.85)
 NO_BETTER = "no better than average"
 # Each grade needs at least this typical precision.
 GRADES = {"good": 0.6, "fair": 0.35, "poor": 0.0}
@@ -38,27 +39,29 @@ def range_inputs(
         estimated * precision,
         1 / max(references, 1),
     ]
-    of_peaks = [np.log(overlap.cover), overlap.at_home, overlap.abroad, np.log(overlap.affinity)]
+    of_peaks = [np.log(overlap.cover), overlap.at_home, overlap.abroad]
     shallowness = np.log(DEEP / np.clip(depth, SHALLOW, DEEP))
     return [float(value) for value in (1, *of_target, *of_peaks, histone, shallowness, histone * shallowness)]
 
 
 def fit_rule(inputs: np.ndarray, precisions: np.ndarray) -> np.ndarray:
-    """A quantile regression of the precisions that held-out cells gave on their `range_inputs`.
+    """A median regression of the precisions that held-out cells gave on their `range_inputs`.
 
     The result has a row of weights for each of `QUANTILES`, and then the lowest and the highest inputs that it saw.
+    Five cells cannot say how the spread depends on the inputs, so the rows differ only in the weight of the constant.
     """
     from sklearn.linear_model import QuantileRegressor
 
-    fits = (QuantileRegressor(quantile=quantile, alpha=0, fit_intercept=False) for quantile in QUANTILES)
-    weights = [fit.fit(inputs, _stretched(precisions)).coef_ for fit in fits]
+    median = QuantileRegressor(alpha=0, fit_intercept=False).fit(inputs, _stretched(precisions)).coef_
+    weights = np.tile(median, (len(QUANTILES), 1))
+    weights[:, 0] += np.quantile(_stretched(precisions) - inputs @ median, QUANTILES)
     return np.array([*weights, inputs.min(axis=0), inputs.max(axis=0)])
 
 
 def precision_range(inputs: list[float], rule: np.ndarray | None = None) -> PrecisionRange:
     """By default from the rule that was fitted on ENCODE's cells."""
     *weights, lowest, highest = _shipped_rule() if rule is None else rule
-    stretched = np.sort(np.array(weights) @ np.clip(inputs, lowest, highest))
+    stretched = np.array(weights) @ np.clip(inputs, lowest, highest)
     return PrecisionRange(*np.round(np.sin(np.clip(stretched, 0, np.pi / 2)) ** 2, 2).tolist())
 
 
