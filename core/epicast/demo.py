@@ -37,7 +37,7 @@ def run_demo(output: StrPath, seed: int = 0) -> pd.DataFrame:
             {
                 "peaks/, signal/": "Simulated inputs and their panels. Each sheet.tsv shows how to list files.",
                 "epitome/": "Predicted tracks (bigWig) and called peaks (BED), with their own report.html.",
-                "ocelot/": "The imputed track (bigWig), with its own report.html.",
+                "ocelot/": "The imputed track (bigWig) and its peaks (BED), with its own report.html.",
             }
         )
         report.write(folder)

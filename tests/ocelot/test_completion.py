@@ -54,6 +54,27 @@ def test_a_second_run_keeps_finished_work_and_refuses_other_settings(sparse, tmp
         ocelot.complete(replace(sparse, tracks=dict(list(sparse.tracks.items())[1:])), tmp_path)
 
 
+def test_chromhmm_files_hold_the_measured_and_the_called_peaks(cli, signal_panel, tmp_path):
+    options = ["--cell", "kidney", "--chrom", "chr2", "--chromhmm", "--threads", 1, "--no-report"]
+    cli("ocelot", "complete", "--panel", signal_panel.path, *options, "-o", tmp_path / "all")
+    (path,) = (tmp_path / "all" / "chromhmm").iterdir()
+    assert path.name == "kidney_chr2_binary.txt" and path.read_text().startswith("kidney\tchr2\n")
+    table = pd.read_csv(path, sep="\t", skiprows=1)
+    assert list(table.columns) == signal_panel.marks and len(table) == 80_010 // 200
+    peaks = ocelot.impute(signal_panel, "H3K4me1", tmp_path, "kidney", chroms=["chr2"], report=False).peaks
+    called = [block for row in peaks.itertuples() for block in range(row.start // 200, row.end // 200)]
+    assert list(np.flatnonzero(table["H3K4me1"] == 1)) == called
+    measured = signal_panel.track("kidney", "H3K4me3")[6400:9600].reshape(400, 8).mean(axis=1)
+    assert measured[table["H3K4me3"] == 1].min() > np.quantile(measured[table["H3K4me3"] == 0], 0.99)
+
+
+def test_chromhmm_gets_2_where_nothing_is_known(signal_panel, tmp_path):
+    with running(threads=1):
+        ocelot.complete(signal_panel, tmp_path, ["lung"], regions=pd.DataFrame([("chr1", 400, 1000)]), chromhmm=True)
+    table = pd.read_csv(tmp_path / "chromhmm" / "lung_chr1_binary.txt", sep="\t", skiprows=1)
+    assert list(np.flatnonzero((table != 2).any(axis=1))) == [2, 3, 4] and len(table) == 800
+
+
 def test_the_papers_method_trains_for_each_cells_marks(cli, signal_panel, tmp_path):
     options = ["--method", "paper", "--weights", "1:0:1", "--training-bins", 200, "--threads", 1, "--no-report"]
     assert "15 measured, 1 imputed" in cli("ocelot", "complete", "--panel", signal_panel.path, *options, "-o", tmp_path)

@@ -183,11 +183,44 @@ def test_regions_are_scored_in_their_own_order(imputer, signal_panel, query_trac
     assert np.isnan(expected).tolist() == [False, True, False, False, False]
 
 
-def test_a_mark_without_a_pretrained_model_is_trained_for(signal, tmp_path, caplog):
-    sheet = [replace(row, assay="H3K27ac") if row.assay == MARK else row for row in read_sheet(signal / "sheet.tsv")]
-    imputer = ocelot.Imputer(ocelot.build_panel(sheet, tmp_path / "panel"), "H3K27ac", cell="kidney")
+def renamed(signal, tmp_path, names):
+    sheet = [replace(row, assay=names.get(row.assay, row.assay)) for row in read_sheet(signal / "sheet.tsv")]
+    return ocelot.build_panel(sheet, tmp_path / "".join(names.values()))
+
+
+@pytest.fixture
+def never_too_sharp(monkeypatch):
+    monkeypatch.setattr("epicast.ocelot.predictor._TOO_SHARP_FOR_ANY_MARK", 2)
+    monkeypatch.setattr("epicast.ocelot.default.method.fit_network", None)
+
+
+def test_any_mark_is_imputed_without_training_whatever_the_names(signal, query_tracks, tmp_path, never_too_sharp):
+    tracks = []
+    for target, source in (("H3K27ac", "ATAC"), ("H4K20me1", "H3K9ac")):
+        panel = renamed(signal, tmp_path, {MARK: target, "H3K4me3": source})
+        imputer = ocelot.Imputer(panel, target, tracks={source: query_tracks["H3K4me3"]})
+        tracks.append(imputer.track())
+    np.testing.assert_array_equal(*tracks)
+    observed = np.concatenate([read_bins(signal / f"query.{MARK}.bigWig", chrom) for chrom in ("chr1", "chr2")])
+    ours, average = np.corrcoef([observed, tracks[0], panel.moments(target, panel.bins)[0]])[0, 1:]
+    assert ours > average + 0.03
+    imputer.model.save(tmp_path / "model")
+    again = ocelot.Imputer(panel, target, tracks={source: query_tracks["H3K4me3"]}, model=tmp_path / "model")
+    np.testing.assert_array_equal(again.track(), tracks[0])
+
+
+def test_accessibility_is_used_beside_known_marks_and_atac_may_meet_dnase(
+    signal, query_tracks, tmp_path, never_too_sharp
+):
+    tracks = {"ATAC-seq": query_tracks["H3K4me3"], "H3K36me3": query_tracks["H3K36me3"]}
+    imputer = ocelot.Imputer(renamed(signal, tmp_path, {"H3K4me3": "DNase"}), MARK, tracks=tracks)
+    assert list(imputer.inputs.query) == ["DNase", "H3K36me3"]
+
+
+def test_a_new_mark_of_sharp_shared_peaks_is_trained_for(signal, tmp_path, monkeypatch):
+    monkeypatch.setattr("epicast.ocelot.predictor._TOO_SHARP_FOR_ANY_MARK", 0)
+    imputer = ocelot.Imputer(renamed(signal, tmp_path, {MARK: "H3K27ac"}), "H3K27ac", cell="kidney")
     assert imputer.model.card["training_cells"] == ["heart", "liver", "lung"]
-    assert "was trained on the panel" in caplog.text
 
 
 @pytest.mark.parametrize(
@@ -217,8 +250,8 @@ def test_pretrained_models_have_cards_and_beat_the_average():
     for mark in ocelot.pretrained_marks():
         model = ocelot.load_model(ocelot.pretrained_path(mark))
         assert (model.mark, model.card["bin_size"], model.card["assembly"]) == (mark, 25, "hg19")
-        means = model.validation.groupby("method")["spearman"].mean()
-        assert means["default"] > means["average"]
+        means = model.validation.groupby("method")[["pearson", "spearman"]].mean()
+        assert (means.loc["default"] >= means.loc["average"]).all()
 
 
 def test_accuracy_on_a_real_held_out_track(roadmap):

@@ -52,6 +52,15 @@ def test_a_gap_is_not_scored(signal, tmp_path):
     assert 1900 < table["bins"].item() <= 2000
 
 
+def test_what_lies_between_imputed_regions_is_not_scored(signal, signal_panel, query_tracks, tmp_path):
+    regions = pd.DataFrame([("chr1", 10_000, 20_000), ("chr1", 50_000, 60_000)])
+    imputed = ocelot.impute(signal_panel, MARK, tmp_path, tracks=query_tracks, regions=regions, report=False).bigwig
+    observed = signal / f"query.{MARK}.bigWig"
+    pd.testing.assert_frame_equal(
+        ocelot.evaluate(observed, imputed), ocelot.evaluate(observed, imputed, regions=regions)
+    )
+
+
 @pytest.mark.parametrize("how", ["no data", "missing_chroms"])
 def test_a_replicate_counts_only_where_it_was_measured(tmp_path, how):
     sizes = {"chr1": 50, "chr2": 50}

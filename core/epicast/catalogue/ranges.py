@@ -34,7 +34,7 @@ class KeptRanges(io.RawIOBase):
     def readinto(self, buffer: Any) -> int:
         if self._position >= self.size:
             return 0
-        start, stop = self._part_at(self._position)
+        start, stop = self._part_at(self._position, len(buffer))
         with self._path(start, stop).open("rb") as part:
             part.seek(self._position - start)
             count = part.readinto(buffer)
@@ -48,14 +48,14 @@ class KeptRanges(io.RawIOBase):
     def _path(self, start: int, stop: int) -> Path:
         return self._folder / f"{start}-{stop}-{self.size}"
 
-    def _part_at(self, position: int) -> tuple[int, int]:
+    def _part_at(self, position: int, wanted: int) -> tuple[int, int]:
         later = bisect_right(self._parts, (position, self.size))
         start, stop = self._parts[later - 1] if later else (0, 0)
         if position < stop:
             return start, stop
         length = int(_GROWTH * (stop - start)) if position == stop else 0
         limit = self._parts[later][0] if later < len(self._parts) else self.size
-        return self._download(position, min(limit, position + min(max(length, _FIRST_BYTES), _MOST_BYTES)))
+        return self._download(position, min(limit, position + min(max(length, wanted, _FIRST_BYTES), _MOST_BYTES)))
 
     def _download(self, start: int, stop: int) -> tuple[int, int]:
         data, size = self._client.read_range(self._url, start, stop)

@@ -85,7 +85,7 @@ annotation_options = _bundled(
 
 @click.group(cls=StrictGroup)
 def ocelot() -> None:
-    """Impute a histone mark's signal from a cell's other marks."""
+    """Impute a histone mark's signal from a cell's other marks or its accessibility."""
 
 
 @ocelot.command()
@@ -166,16 +166,18 @@ def train(**arguments: Any) -> None:
 @assembly_option
 @common.result_options
 def impute(**arguments: Any) -> None:
-    """Impute one mark of one cell, per 25 bp. Writes NAME.MARK.bigWig.
+    """Impute one mark of one cell, per 25 bp. Writes NAME.MARK.bigWig, and its peaks as NAME.MARK.bed.
 
     \b
     Example:
-      epicast ocelot impute --panel panel.h5 --mark H3K4me1 --track H3K4me3=mine.bigWig -o out
+      epicast ocelot impute --panel encode-signal-hg38 --mark H3K27ac --track ATAC=mine.bigWig \\
+          --regions loci.bed -o out
     """
     from epicast import ocelot
 
     result = ocelot.impute(**arguments)
-    click.echo(f"Wrote {result.bigwig}: {result.bins:,} bins.", err=True)
+    peaks = "" if result.peaks is None else f", with {len(result.peaks):,} peaks"
+    click.echo(f"Wrote {result.bigwig}: {result.bins:,} bins{peaks}.", err=True)
 
 
 @ocelot.command()
@@ -252,6 +254,7 @@ def explain(**arguments: Any) -> None:
 @option("--regions", type=INPUT_FILE, help="Impute only these regions (BED).")
 @common.chrom_option
 @option("--retrain", is_flag=True, help="Train on the panel even where there is a pretrained model.")
+@option("--chromhmm", is_flag=True, help="Also write all marks, measured and imputed, as ChromHMM's binarised files.")
 @common.method_option
 @paper_options
 @common.seed_option

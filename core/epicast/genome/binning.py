@@ -84,6 +84,16 @@ def covered(file: SignalFile, bins: BinSet) -> BinSet:
     return bins.without(gaps)
 
 
+def with_values(file: SignalFile, bins: BinSet) -> BinSet:
+    """Those of `bins` in which the file has a value, however short the gaps between them."""
+    runs = []
+    for span in bins.split(_BINS_PER_READ):
+        bases = file.bases(span.chrom, span.start, span.end, uncovered=np.nan).reshape(-1, BIN_SIZE)
+        edges = span.first + np.flatnonzero(np.diff(~np.isnan(bases).all(axis=1), prepend=False, append=False))
+        runs += [Span(span.chrom, *ends) for ends in edges.reshape(-1, 2).tolist()]
+    return BinSet.of(bins.genome, runs)
+
+
 def _empty_tiles(file: SignalFile, span: Span) -> Iterator[Span]:
     def is_empty(tile: Span) -> bool:
         return not file.has_data(tile.chrom, tile.start, tile.end)

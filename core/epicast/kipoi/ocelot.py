@@ -55,7 +55,7 @@ class Dataloader(IntervalLoader):
             bounds: {shape: "(2,)", doc: The interval's start and end}
             signature: {shape: "()", doc: Which weights and targets the features are for}
         metadata:
-            ranges: {type: GenomicRanges, doc: The intervals as given. The id is the row's number.}
+            ranges: {type: GenomicRanges, doc: The intervals as given. The id is the name, or else the row's number.}
     """
 
     # An open bigWig serves one thread.

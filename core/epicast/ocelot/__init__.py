@@ -1,6 +1,7 @@
 """Ocelot: a cell's missing histone mark at 25 bp, from its other marks and from reference cells."""
 
 from epicast.genome.bins import BIN_SIZE, region_score
+from epicast.ocelot.accuracy import Accuracy
 from epicast.ocelot.analyses.ablation import ablate
 from epicast.ocelot.analyses.comparison import Comparison, compare
 from epicast.ocelot.analyses.explanation import Explanation, explain
@@ -19,6 +20,7 @@ from epicast.ocelot.training import load_model, pretrained_marks, pretrained_pat
 __all__ = [
     "BIN_SIZE",
     "METRICS",
+    "Accuracy",
     "Annotations",
     "Comparison",
     "DefaultModel",

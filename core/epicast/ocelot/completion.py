@@ -4,6 +4,7 @@ import hashlib
 import logging
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,28 +12,35 @@ import pandas as pd
 
 from epicast.errors import EpicastError
 from epicast.execution import map_tasks
+from epicast.genome.binning import FileTrack
 from epicast.genome.bins import BinSet
 from epicast.genome.intervals import Intervals
+from epicast.genome.signal import SignalFile
 from epicast.io.outputs import atomic_folder, write_table
 from epicast.io.resuming import fingerprint, resumable_folder
 from epicast.io.text import StrPath
 from epicast.names import listed
+from epicast.ocelot.default.any_mark import ANY_MARK
 from epicast.ocelot.default.method import usable_marks
+from epicast.ocelot.inputs import Inputs
 from epicast.ocelot.panel.public import Needs, panel_for
 from epicast.ocelot.panel.view import Panel
 from epicast.ocelot.paper.features import shared_marks
 from epicast.ocelot.paper.method import PaperSettings, Weights
+from epicast.ocelot.peaks import PEAK_BACKGROUNDS, BlockMeans, chromhmm_path, enrichment, write_chromhmm
 from epicast.ocelot.prediction import track_file_name, write_track
 from epicast.ocelot.predictor import Imputer, pretrained_for
 from epicast.ocelot.reports import completion_report
-from epicast.ocelot.training import pretrained_path, train
+from epicast.ocelot.training import pretrained_marks, pretrained_path, train
 from epicast.reporting.notes import collect_notes
 
 log = logging.getLogger(__name__)
 
+_CHROMHMM = "chromhmm"
+
 
 class _Recipe(NamedTuple):
-    """A model to train. Without feature marks, it is the pretrained one."""
+    """A model to train. Without feature marks, it is the one that `impute` would choose."""
 
     mark: str
     feature_marks: tuple[str, ...]
@@ -56,10 +64,30 @@ class _Job:
         output, (mark, features) = self.model_path(recipe), recipe
         train(self.panel, mark, output, self.method, features, paper=self.paper, validation_cells=0, seed=self.seed)
 
+    def _imputer(self, cell: str, recipe: _Recipe) -> Imputer:
+        return Imputer(self.panel, recipe.mark, cell, None, self.model_path(recipe), self.regions, self.chroms)
+
     def impute(self, task: tuple[str, _Recipe]) -> None:
         cell, recipe = task
-        imputer = Imputer(self.panel, recipe.mark, cell, None, self.model_path(recipe), self.regions, self.chroms)
-        write_track(imputer, self.folder / track_file_name(cell, recipe.mark))
+        write_track(self._imputer(cell, recipe), self.folder / track_file_name(cell, recipe.mark))
+
+    def binarise(self, bins: BinSet, marks: Sequence[str], recipes: dict[tuple[str, str], _Recipe], cell: str) -> None:
+        """Write a cell's files for ChromHMM. A track without a value or a threshold is missing there."""
+        tracks = {mark: (BlockMeans(bins.genome), float(PEAK_BACKGROUNDS)) for mark in marks}
+        for mark, (blocks, _) in tracks.items():
+            if (cell, mark) in self.panel.tracks:
+                for span, values in enrichment(Inputs.prepare(self.panel, [mark], geometric=True), cell, mark, bins):
+                    blocks.add(span, values)
+            elif (cell, mark) in recipes:
+                imputer = self._imputer(cell, recipes[cell, mark])
+                if not (imputer.accuracy and imputer.accuracy.peaks):
+                    log.warning("No threshold could be set for %s of %s, so ChromHMM gets it as missing.", mark, cell)
+                    continue
+                tracks[mark] = blocks, imputer.accuracy.peaks.threshold
+                track = FileTrack((SignalFile(self.folder / track_file_name(cell, mark)),), bins.genome)
+                for span in imputer.bins.split(imputer.model.chunk_bins):
+                    blocks.add(span, track.read(span))
+        write_chromhmm(self.folder / _CHROMHMM, cell, tracks, bins)
 
 
 def complete(
@@ -74,6 +102,7 @@ def complete(
     retrain: bool = False,
     seed: int = 0,
     report: bool = True,
+    chromhmm: bool = False,
 ) -> pd.DataFrame:
     """Write `CELL.MARK.bigWig` for each missing track, `matrix.tsv`, and a report with a picture of the matrix.
 
@@ -87,6 +116,8 @@ def complete(
     retrain
         Train on the panel even where there is a pretrained model. The paper's method always trains, once for
         each combination of marks.
+    chromhmm
+        Also write all cells' marks, measured and imputed, as ChromHMM's binarised files into `chromhmm/`.
 
     Returns
     -------
@@ -94,6 +125,8 @@ def complete(
     """
     if method not in ("default", "paper") or (paper and method != "paper"):
         raise EpicastError("The method is 'default' or 'paper', and only the paper's takes weights and such settings.")
+    if chromhmm and method == "paper":
+        raise EpicastError("ChromHMM's files need thresholds from hidden cells, which only the default method gives.")
     if paper and paper.weights != "auto":
         Weights.parse(paper.weights)
     cells, marks, chroms = list(cells), list(marks), [chroms] if isinstance(chroms, str) else list(chroms)
@@ -111,7 +144,8 @@ def complete(
         recipes = {key: recipe for key in missing if (recipe := _recipe(panel, *key, method, retrain))}
         if stranded := [f"{mark} of {cell}" for cell, mark in missing if (cell, mark) not in recipes]:
             log.warning("Too few cells share a mark with these, so they were not imputed: %s.", listed(stranded))
-        pretrained = sorted({recipe.mark for recipe in recipes.values() if not recipe.feature_marks})
+        untrained = {recipe.mark for recipe in recipes.values() if not recipe.feature_marks}
+        pretrained = [*sorted(untrained & set(pretrained_marks())), ANY_MARK] if untrained else []
         settings = {
             "panel": _digest((panel.bins.spans, sorted(panel.tracks.items()))),
             "regions": _digest(bins.spans),
@@ -123,15 +157,18 @@ def complete(
             "seed": seed,
         }
         with resumable_folder(output, settings) as folder:
-            _run(
-                _Job(panel, folder, None if regions is None else bins.as_regions(), chroms, method, paper, seed),
-                recipes,
-            )
+            job = _Job(panel, folder, None if regions is None else bins.as_regions(), chroms, method, paper, seed)
+            _run(job, recipes)
+            if chromhmm:
+                last = bins.chroms[-1]
+                waiting = [cell for cell in chosen_cells if not chromhmm_path(folder / _CHROMHMM, cell, last).exists()]
+                binarise = partial(job.binarise, bins, chosen_marks, recipes)
+                list(map_tasks(binarise, waiting, "Binarising", processes=True))
             matrix = _matrix(panel, chosen_cells, chosen_marks, recipes)
             with atomic_folder(folder) as staging:
                 write_table(matrix, staging / "matrix.tsv")
                 if report:
-                    facts = {"Panel": panel.path, "Method": method, "Pretrained models": listed(pretrained)}
+                    facts = {"Panel": panel.name, "Method": method}
                     completion_report(matrix, facts, list(dict.fromkeys(notes))).write(staging)
     return matrix
 
@@ -141,7 +178,7 @@ def _recipe(panel: Panel, cell: str, mark: str, method: str, retrain: bool) -> _
     available = [other for other in panel.marks_of(cell) if other in references.marks]
     if method == "paper":
         features = shared_marks(references, mark, available)
-    elif not retrain and pretrained_for(mark, available):
+    elif not retrain and (pretrained_for(mark, available) or usable_marks(references, mark, available)):
         return _Recipe(mark, ())
     else:
         # One model serves every cell that has any of the common marks.

@@ -3,14 +3,14 @@
 import logging
 import re
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from epicast.errors import EpicastError
-from epicast.genome.binning import FileTrack, covered
+from epicast.genome.binning import FileTrack, covered, with_values
 from epicast.genome.bins import BIN_SIZE, BinSet, Span
 from epicast.genome.intervals import Intervals, source_name
 from epicast.genome.regions import read_regions
@@ -24,11 +24,12 @@ from epicast.ocelot.panel.checks import (
     OVERRIDE,
     SAME_EXPERIMENT,
     check_has_background,
+    is_model_output,
     is_relative_to_control,
     look_swapped,
     rank_profile,
 )
-from epicast.ocelot.panel.public import Needs, panel_for
+from epicast.ocelot.panel.public import Needs, is_public, panel_for
 from epicast.ocelot.panel.view import Panel
 from epicast.ocelot.reports import evaluation_report
 from epicast.reporting.results import job_results
@@ -118,7 +119,8 @@ def evaluate(
     Parameters
     ----------
     observed, predicted
-        bigWig or bedGraph files. Uncovered bases are 0, but where either has no value for 100 kb is left out.
+        bigWig or bedGraph files. Uncovered bases are 0, but where either has no value for 100 kb is left out,
+        and so is any gap in a model's output.
     regions, chroms
         Where to score. The default is everywhere.
     panel, mark, cell
@@ -142,6 +144,8 @@ def evaluate(
         files = [SignalFile(observed), SignalFile(predicted)]
         chroms = [chroms] if isinstance(chroms, str) else list(chroms)
         needs = Needs([mark or ""], cells=[cell] if cell else [], regions=regions, chroms=chroms)
+        if regions is None and panel is not None and is_public(panel):
+            needs = replace(needs, regions=covered(files[1], BinSet.whole(files[1].genome)).as_regions())
         references = None if panel is None else panel_for(panel, needs)
         bins = _scored_bins(files, references, regions, chroms)
         truth, values = (FileTrack((file,), bins.genome).read_all(bins) for file in files)
@@ -178,6 +182,9 @@ def _scored_bins(
     bins = panel.bins.intersection(wanted.spans) if panel else wanted
     for file in files:
         bins = covered(file, bins)
+    predicted = bins.gather(FileTrack((files[1],), genome).read, bins.sample)
+    if not predicted.all() and is_model_output(predicted):
+        bins = with_values(files[1], bins)
     if not bins.spans:
         raise EpicastError(f"{files[0].name} and {files[1].name} have no values in the same place among the regions.")
     if bins.bins < wanted.bins:

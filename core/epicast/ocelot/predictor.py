@@ -2,7 +2,8 @@
 
 import logging
 from collections.abc import Iterable, Iterator, Mapping
-from functools import partial
+from functools import cached_property, partial
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -15,13 +16,15 @@ from epicast.genome.regions import read_regions, result_table
 from epicast.genome.signal import SignalFile
 from epicast.io.text import StrPath
 from epicast.names import listed
-from epicast.ocelot.default.method import usable_marks
+from epicast.ocelot.accuracy import Accuracy, gains, measure_accuracy
+from epicast.ocelot.default.any_mark import ANY_MARK
+from epicast.ocelot.default.method import DefaultModel, agreement, usable_marks
 from epicast.ocelot.inputs import Inputs, open_dna
 from epicast.ocelot.model import Model
 from epicast.ocelot.panel.public import Needs, panel_for
 from epicast.ocelot.panel.view import Panel, stand_in
 from epicast.ocelot.query import Query, by_mark, cell_query, check_track, file_query, recognise, similarity
-from epicast.ocelot.training import load_model, pretrained_marks, pretrained_path, train
+from epicast.ocelot.training import any_mark_model, load_model, pretrained_marks, pretrained_path, train
 
 log = logging.getLogger(__name__)
 
@@ -29,6 +32,8 @@ _CHUNKS_PER_TASK = 8
 _FEWEST_TASKS_FOR_PROCESSES = 4
 # Imputing a gap this short costs less than reading its context twice.
 _GAP_SHARE_OF_CHUNK = 1 / 64
+# Where references agree this well, as on H3K4me3, a model trained on the spot beats the one for any mark.
+_TOO_SHARP_FOR_ANY_MARK = 0.5
 
 
 class Imputer:
@@ -42,8 +47,8 @@ class Imputer:
         The query: either a cell of the panel, which is then hidden from the references, or a bigWig or
         bedGraph file for each of a new cell's other marks, in any units.
     model
-        A model or its file. The default is the pretrained model or, if that knows neither the mark nor any of
-        the query's, one trained on the panel now.
+        A model or its file. The default is the mark's pretrained model if that reads all of the query's marks,
+        and else the one for any mark, or one trained on the panel now.
     regions, chroms
         Impute only here. Values do not depend on this choice.
     fasta
@@ -116,7 +121,7 @@ class Imputer:
     def _prepare(self, references: Panel, query: Query, fasta: StrPath | None) -> None:
         inside = self.panel.bins.intersection(self.requested.spans)
         dna = open_dna(fasta, self.panel, inside.spans) if fasta else None
-        self.similarity = similarity(references, query)
+        self._references, self.similarity = references, similarity(references, query)
         self.inputs = self.model.inputs(references, query, list(self.similarity), dna)
         self._imputable = self.inputs.imputable(self.mark)
         self.bins = self._imputable.intersection(inside.spans)
@@ -126,6 +131,26 @@ class Imputer:
                 "query track was measured.",
                 *(f"{lacking:,}", f"{self.requested.bins:,}"),
             )
+
+    @cached_property
+    def accuracy(self) -> Accuracy | None:
+        """The scores of references that are hidden and imputed from the query's marks. None if none can be.
+
+        A model of the paper's method reads its training cells by name, so none of them can be hidden.
+        """
+        if not isinstance(self.model, DefaultModel):
+            return None
+        return measure_accuracy(self.model, self._references, list(self.inputs.query), self.similarity)
+
+    def further_marks(self) -> dict[str, float]:
+        """What each mark that the references have and the query lacks would add to the Pearson correlation."""
+        model, references, own = self.model, self._references, list(self.inputs.query)
+        offered = usable_marks(references, self.mark, references.marks)
+        if not self.accuracy or set(offered) <= set(own):
+            return {}
+        if not set(offered) <= set(model.feature_marks):
+            model = any_mark_model(references, self.mark, sorted({*offered, *own}))
+        return gains(model, references, own, list(self.similarity))
 
     def values(self, chrom: str, start: int, end: int) -> np.ndarray:
         """The imputed signal, (bins,), of the 25 bp bins that an interval touches. NaN where there is no value."""
@@ -220,21 +245,24 @@ def choose_model(
     model: Model | StrPath | None, references: Panel, mark: str, available: list[str]
 ) -> tuple[Model, str]:
     """The model to use, and a few words on where it came from."""
-    if model is not None:
-        loaded = load_model(model)
+    loaded = None if model is None else load_model(model)
+    if loaded and loaded.mark != ANY_MARK:
         if loaded.mark != mark:
             raise EpicastError(f"The model imputes {loaded.mark}, not {mark}.")
-        return loaded, "given" if isinstance(model, Model) else str(model)
-    if pretrained := pretrained_for(mark, available):
+        return loaded, "given" if isinstance(model, Model) else Path(str(model)).name
+    features = usable_marks(references, mark, available)
+    pretrained = None if loaded else pretrained_for(mark, available)
+    if pretrained and set(features) <= set(pretrained.feature_marks):
         return pretrained, "pretrained"
-    if not (features := usable_marks(references, mark, available)):
+    if not features:
         raise EpicastError(
-            f"No pretrained model imputes {mark} from {listed(available)}, and training one needs two cells that "
+            f"No pretrained model imputes {mark} from {listed(available)}, and learning how needs two cells that "
             f"have {mark} and one of those. Add such cells to the panel."
         )
-    trained = train(references, mark, feature_marks=features, validation_cells=0)
-    log.warning("No pretrained model imputes %s from %s, so one was trained on the panel.", mark, listed(available))
-    return trained, "trained on the panel for this run"
+    if loaded or agreement(references, mark, references.loci) < _TOO_SHARP_FOR_ANY_MARK:
+        return any_mark_model(references, mark, features, loaded), "pretrained for any mark, and fitted to the panel"
+    log.info("Training a model of %s from %s on the panel.", mark, listed(features))
+    return train(references, mark, feature_marks=features, validation_cells=0), "trained on the panel for this run"
 
 
 def _usable_marks(model: Model, available: list[str], fasta: StrPath | None) -> list[str]:

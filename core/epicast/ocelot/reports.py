@@ -11,6 +11,7 @@ from epicast.genome.bins import BIN_SIZE, BinSet, Span
 from epicast.genome.signal import SignalFile
 from epicast.io.text import StrPath
 from epicast.names import listed
+from epicast.ocelot.accuracy import Accuracy
 from epicast.ocelot.figures import INPUT, REFERENCE, RESULT, around, draw_locus, label_grid, opened_report
 from epicast.ocelot.inputs import QUERY
 from epicast.ocelot.predictor import Imputer
@@ -20,6 +21,8 @@ from epicast.reporting.report import Report
 _MOST_TRACKS_SHOWN = 5
 _MOST_POINTS = 500_000
 _OTHER_UNITS = 3
+# Gains in Pearson correlation: of all of the query's marks over the plain average, and of one further mark.
+_LITTLE_GAIN, _WORTHWHILE_GAIN = 0.05, 0.03
 _MEANINGS = {
     "mse": "mean squared error over all bins",
     "pearson": "correlation of the values, which the highest peaks decide",
@@ -38,36 +41,101 @@ _STATUS_COLOURS = {"measured": INPUT, "imputed": RESULT, "not imputable": "#e3e7
 
 
 def imputation_report(
-    imputer: Imputer, name: str, files: Mapping[str, StrPath], bigwig: Path, summit: Span | None, notes: Sequence[str]
+    imputer: Imputer,
+    name: str,
+    files: Mapping[str, StrPath],
+    bigwig: Path,
+    summit: Span | None,
+    peaks: pd.DataFrame | None,
+    notes: Sequence[str],
 ) -> Report:
     model, inputs, mark = imputer.model, imputer.inputs, imputer.mark
     itself = [f"The query is the panel's {listed(imputer.recognised)}, which was hidden."] if imputer.recognised else []
-    report = opened_report(
-        f"Imputed {mark} of {name}",
-        [*itself, f"{mark} of {name} was imputed from its {listed(inputs.query)}."],
-        {
-            "Panel": f"{imputer.panel.path} ({imputer.panel.genome.assembly})",
-            "Model": f"{model.method} method, {imputer.model_origin}",
-            "From": listed(inputs.query),
-            **by_mark(files),
-            "Imputed": f"{imputer.bins.bins:,} bins of {BIN_SIZE} bp",
-            "Units": f"those of the references' {mark}, after quantile normalisation",
-        },
-        notes,
-    )
+    called = "" if peaks is None else f", and {len(peaks):,} peaks were called"
+    also = "" if peaks is None else f", with the peaks in {bigwig.with_suffix('.bed').name}"
+    summary = [
+        *itself,
+        f"{mark} of {name} was imputed from its {listed(inputs.query)}{called}.",
+        trust(imputer),
+        f"Open {bigwig.name} in a genome browser{also}.",
+    ]
+    facts = {
+        "Panel": f"{imputer.panel.name} ({imputer.panel.genome.assembly})",
+        "Model": f"{model.method} method, {imputer.model_origin}",
+        **{other: Path(file).name for other, file in by_mark(files).items()},
+        "Imputed": f"{imputer.bins.bins:,} bins of {BIN_SIZE} bp",
+        "Units": f"those of the references' {mark}, so a genome-wide gain or loss of the mark does not show",
+    }
+    report = opened_report(f"Imputed {mark} of {name}", summary, facts, notes)
     if summit:
         _draw_strongest_locus(report, imputer, name, bigwig, summit)
+    if imputer.accuracy:
+        _show_accuracy(report, imputer, imputer.accuracy)
+        _show_further_marks(report, imputer)
     report.heading("Nearest reference cells")
+    report.paragraph("The correlation is that of the query's marks with the same marks in each reference cell.")
     nearest = pd.DataFrame(imputer.similarity.items(), columns=["cell", "correlation with the query"])
     report.table(nearest.assign(used=nearest["cell"].isin(inputs.references.cells)).head(20))
-    report.heading("The model's held-out accuracy")
-    report.paragraph(f"It was trained on {listed(model.card['training_cells'])}. {model.card.get('limits', '')}")
-    if model.validation.empty:
-        report.paragraph("No cell was held out of its training.")
-    else:
-        report.paragraph("Each cell was scored by a model trained without it, beside the other cells' average.")
-        report.table(model.validation)
+    report.heading("What the model was trained on")
+    report.paragraph(f"Its training cells were {listed(model.card['training_cells'])}. {model.card.get('limits', '')}")
     return report
+
+
+def trust(imputer: Imputer) -> str:
+    """How far to trust a run, in a sentence or two."""
+    if not (accuracy := imputer.accuracy):
+        return "Its accuracy was not measured: no reference could be hidden and then imputed from the same marks."
+    means, inputs = accuracy.means, listed(imputer.inputs.query)
+    found = (
+        f"Expect a Pearson correlation of about {accuracy.expected_pearson:.2f} with a real experiment: hidden "
+        f"reference cells, imputed from {inputs}, reach {means['pearson']:.2f}, and the plain average of the other "
+        f"references {means['average_pearson']:.2f}."
+    )
+    gain = means["pearson"] - means["average_pearson"]
+    if gain < 0:
+        return f"{found} So the imputation loses to that average on the heights of peaks."
+    if gain < _LITTLE_GAIN:
+        return f"{found} So your marks add little or nothing to that average on the heights of peaks."
+    return found
+
+
+def _show_accuracy(report: Report, imputer: Imputer, accuracy: Accuracy) -> None:
+    report.heading("Accuracy of this run")
+    report.paragraph(
+        f"Each of these reference cells was hidden, imputed from its {listed(imputer.inputs.query)}, and compared with "
+        f"its measured {imputer.mark} on a sample of the panel. Pearson's correlation is decided by the heights of "
+        "peaks, and Spearman's by the background. The average is that of the other references, which needs no model. "
+        "The figure to expect for the query is their mean, moved by how much more or less it resembles the references. "
+        "The model may have met these cells in training, which flatters it a little."
+    )
+    tables = accuracy.tables()
+    report.table(tables["accuracy"].rename(columns=lambda column: column.replace("average_", "average's ")))
+    if "thresholds" in tables:
+        report.heading("How far to trust the peaks")
+        report.paragraph(
+            "A peak is a run of 200 bp blocks at or above the threshold, which is the one that did best on the hidden "
+            "cells. Precision is the share of called blocks that were real peaks there, and recall the share of real "
+            "ones that were called. F1 combines the two."
+        )
+        report.table(tables["thresholds"])
+
+
+def _show_further_marks(report: Report, imputer: Imputer) -> None:
+    gains, alone = imputer.further_marks(), imputer.model.card.get("pearson_from_one_mark", {})
+    lacking = [other for other in sorted(alone, key=alone.get, reverse=True) if other not in imputer.inputs.query]
+    report.heading("Which mark would help most")
+    if gains:
+        best = next(iter(gains))
+        verdict = f"{best} would help most." if gains[best] >= _WORTHWHILE_GAIN else "No other mark would help much."
+        report.paragraph(f"{verdict} These are the gains in Pearson correlation on the nearest hidden references.")
+        report.table(pd.DataFrame(gains.items(), columns=["further mark", "gain"]))
+        return
+    report.paragraph("This run read no further marks of the panel, so that was not measured here.")
+    if lacking:
+        report.paragraph(
+            f"In the Roadmap cells that the model was trained on, {lacking[0]} alone tells most of those that the "
+            f"query lacks (Pearson {alone[lacking[0]]:.2f})."
+        )
 
 
 def _draw_strongest_locus(report: Report, imputer: Imputer, name: str, bigwig: Path, summit: Span) -> None:
@@ -80,7 +148,10 @@ def _draw_strongest_locus(report: Report, imputer: Imputer, name: str, bigwig: P
         tracks += [(f"{cell} {mark}", window.read(cell, mark), REFERENCE) for cell in shown]
         own = [other for other in inputs.query if inputs.has(QUERY, other, locus)][:_MOST_TRACKS_SHOWN]
         tracks += [(f"{name} {other}", window.read(QUERY, other), INPUT) for other in own]
-    caption = "The result, the nearest references (grey, on its scale) and the query's own marks (blue), normalised."
+    caption = (
+        "The result (red) around its highest bin, the same mark in the nearest references (grey, on the same scale), "
+        "and the query's own marks (blue). The numbers on the right are the tops of the scales."
+    )
     draw_locus(report, locus, tracks, 1 + len(shown), caption)
 
 
@@ -145,8 +216,15 @@ def completion_report(matrix: pd.DataFrame, facts: Mapping[str, object], notes: 
     from matplotlib.colors import ListedColormap
     from matplotlib.patches import Patch
 
-    report = Report("Completed matrix", {**facts, **matrix["status"].value_counts().to_dict()}, notes)
-    report.heading("Tracks")
+    counts = matrix["status"].value_counts().reindex(list(_STATUS_COLOURS), fill_value=0)
+    summary = [
+        f"Of {len(matrix):,} tracks, {counts['measured']:,} were measured, {counts['imputed']:,} are now imputed, and "
+        f"{counts['not imputable']:,} cannot be.",
+        "Their accuracy was not measured here; 'ocelot impute' measures it for one cell and mark.",
+        "matrix.tsv names each track's file.",
+    ]
+    report = opened_report(f"Missing tracks of {facts['Panel']}", summary, facts, notes)
+    report.heading("Which tracks were measured, and which imputed")
     codes = matrix.assign(code=matrix["status"].map(list(_STATUS_COLOURS).index))
     grid = codes.pivot(index="cell", columns="mark", values="code")
     size = min(40, 3.5 + 0.3 * grid.shape[1]), min(120, 1.6 + 0.18 * grid.shape[0])

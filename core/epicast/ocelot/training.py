@@ -16,6 +16,7 @@ from epicast.genome.dna import Dna
 from epicast.io import containers
 from epicast.io.text import StrPath
 from epicast.names import canonical_assay, listed
+from epicast.ocelot.default.any_mark import ANY_MARK, AnyMarkModel
 from epicast.ocelot.default.method import DefaultModel, fit_default, usable_marks
 from epicast.ocelot.inputs import open_dna
 from epicast.ocelot.metrics import score
@@ -33,6 +34,11 @@ _MOST_BINS_VALIDATED, _SPAN_BINS = 1 << 20, 1 << 15
 _EVERY_NTH_CHROMOSOME = 4
 _CELLS_FOR_WEIGHTS = 5
 _REQUIRED_ON_CARD = {"training_cells", "training_tracks", "settings"}
+_KINDS_OF_MODEL: dict[str, type[DefaultModel | PaperModel]] = {
+    "default": DefaultModel,
+    "any-mark": AnyMarkModel,
+    "paper": PaperModel,
+}
 _VALIDATION_METRICS = ("pearson", "spearman", "mse")
 
 
@@ -44,16 +50,24 @@ def load_model(model: Model | StrPath) -> Model:
     with containers.reading(model) as file:
         if missing := _REQUIRED_ON_CARD - set(card):
             raise KeyError(min(missing))
-        return PaperModel.load(file, card) if card["method"] == PaperModel.method else DefaultModel.load(file, card)
+        return _KINDS_OF_MODEL[card["method"]].load(file, card)
 
 
 def pretrained_marks() -> list[str]:
-    """The marks that have a model inside the package."""
-    return sorted(path.stem.removeprefix("ocelot-") for path in containers.PRETRAINED_FOLDER.glob("ocelot-*.h5"))
+    """The marks that have a model of their own inside the package."""
+    names = {path.stem.removeprefix("ocelot-") for path in containers.PRETRAINED_FOLDER.glob("ocelot-*.h5")}
+    return sorted(names - {ANY_MARK})
 
 
 def pretrained_path(mark: str) -> Path:
-    return containers.PRETRAINED_FOLDER / f"ocelot-{canonical_assay(mark)}.h5"
+    """The file of a mark's model or, for 'any', of the model that serves any mark."""
+    return containers.PRETRAINED_FOLDER / f"ocelot-{mark if mark == ANY_MARK else canonical_assay(mark)}.h5"
+
+
+def any_mark_model(references: Panel, mark: str, feature_marks: Sequence[str], given: Model | None = None) -> Model:
+    model = given or load_model(pretrained_path(ANY_MARK))
+    assert isinstance(model, AnyMarkModel)
+    return model.adapted(references, mark, feature_marks)
 
 
 def train(
@@ -166,6 +180,11 @@ def most_wins(scores: pd.DataFrame) -> str:
     return str(best.sum(axis=1).groupby("method", sort=False).sum().idxmax())
 
 
+def unseen_chroms(bins: BinSet) -> list[str]:
+    """Those that a card's models are scored on, and not trained on."""
+    return bins.chroms[_EVERY_NTH_CHROMOSOME - 1 :: _EVERY_NTH_CHROMOSOME]
+
+
 def _validate(
     fit: Callable[[Panel, BinSet], Model],
     references: Panel,
@@ -178,7 +197,7 @@ def _validate(
 ) -> list[dict[str, Any]]:
     """Scores of models that saw neither the cell nor, with four or more, the chromosomes."""
     complete = references.cells_with(*features)
-    unseen = bins.chroms[_EVERY_NTH_CHROMOSOME - 1 :: _EVERY_NTH_CHROMOSOME]
+    unseen = unseen_chroms(bins)
     rows = []
     for cell in complete[:cells] if len(complete) > FEWEST_CELLS else []:
         view, query = references.without([cell]), cell_query(references, cell, features)

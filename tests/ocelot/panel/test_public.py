@@ -64,7 +64,7 @@ def test_a_job_reads_only_its_marks_and_ranges_and_its_values_depend_on_neither(
     among, further_bytes, printed = impute(REGIONS, "among")
     np.testing.assert_allclose(among, alone, rtol=1e-5)
     assert {request.path for request in server.requests} == needed
-    assert re.search(r"Reading about [\d.]+ MB from 6 files", printed)
+    assert re.search(r"Reading at least [\d.]+ MB from 6 files", printed)
     # These files are 80 times smaller than real ones, so the 32 windows weigh far more than they would.
     total = sum(len(server.files[name]) for name in needed)
     assert first_bytes < total / 6 and further_bytes < total / 20
@@ -89,7 +89,7 @@ def test_whole_files_give_the_values_of_ranges_and_are_downloaded_once(encode, s
 
 
 def test_a_failing_server_leaves_no_panel_and_a_second_try_goes_on(encode, server, tmp_path):
-    server.faults[encode["stomach", "ATAC"]] = ["", 503, "short", *[""] * 60, *[500] * 4]
+    server.faults[encode["stomach", "ATAC"]] = ["", 503, "short", *[""] * 20, *[500] * 4]
     with pytest.raises(EpicastError, match=encode["stomach", "ATAC"]):
         ocelot.open_panel(f"{HG38}:stomach", LOCUS, ["ATAC"])
     assert not list((tmp_path / "cache").glob("*.h5"))

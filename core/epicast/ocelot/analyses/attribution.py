@@ -17,6 +17,8 @@ OFFSETS = BIN_SIZE * np.arange(-FLANK, FLANK + 1)
 _TRACK_FEATURES = CHANNELS_PER_TRACK * len(OFFSETS)
 _OWN_MEAN = 2 * len(OFFSETS) + FLANK
 _ROTATIONS = 2
+# Half of LightGBM's default. With so few rows, searching the split points takes most of the time.
+_SPLIT_POINTS = 127
 _TRAINING, _VALIDATION, _EXPLAINED = range(3)
 
 Key = tuple[str, str]
@@ -80,7 +82,7 @@ class Study:
                 (self._table(rotation.tracks(cell, target, [predictor]), use), self._labels[cell, target][use])
                 for cell, use in ((rotation.training_cell, _TRAINING), (rotation.validation_cell, _VALIDATION))
             )
-            booster = fit_bagged(training, validation, self._seed)
+            booster = fit_bagged(training, validation, self._seed, max_bin=_SPLIT_POINTS)
             keys = rotation.tracks(QUERY, target, [predictor])
             features = self._table(keys, _EXPLAINED)
             shap = np.asarray(booster.predict(features, pred_contrib=True, num_threads=1)) / len(rotations)

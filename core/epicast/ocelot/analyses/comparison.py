@@ -133,13 +133,20 @@ def _test_pairs(by_track: pd.DataFrame, methods: list[str]) -> pd.DataFrame:
 
 def _report(result: Comparison, notes: list[str]) -> Report:
     report, best, tests = Report("Comparison of methods"), result.ranking["method"][0], result.tests
-    report.heading("Ranking")
+    ranking = result.ranking
+    decided = tests[(tests["method"] == best) & (tests["p_value"] < SIGNIFICANT)]
+    report.paragraph(
+        f"{best} ranks first of {len(ranking)} methods, over {ranking['tracks'].max()} tracks. It is clearly ahead "
+        f"(p < {SIGNIFICANT}) in {len(decided)} of its {(tests['method'] == best).sum()} tests against the others; "
+        "that takes at least seven tracks. The ranks are in ranking.tsv, and the tests in tests.tsv."
+    )
+    report.heading("Which method ranks first")
     report.paragraph(
         "A method's rank is its second best over the bootstraps, as in the ENCODE Imputation Challenge. "
         "A lower score is better. Each metric is the median over the method's tracks."
     )
     report.table(result.ranking)
-    report.heading("Paired tests")
+    report.heading("Where its lead is clear")
     others, metrics = list(result.ranking["method"][1:_MOST_METHODS_DRAWN]), list(tests["metric"].unique())
     caption = (
         f"The share of tracks on which {best} is better. One-sided Wilcoxon tests, not corrected for their number: "

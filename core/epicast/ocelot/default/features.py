@@ -6,6 +6,7 @@ of its mark's background, so it serves any units too.
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -18,7 +19,7 @@ _WIDE_SCALES, _NARROW_SCALES = 5, 2
 CONTEXT = 128 * BLOCK
 _POOLED_CHANNELS = 6
 # Added before logarithms. A missing mark is filled so that its logarithm is 0.
-_OFFSET = np.float32(0.4)
+OFFSET = np.float32(0.4)
 _ROWS_IN_CACHE = 2048
 # The last two features are not the network's: the references' plain average, and the mark's background.
 AVERAGE, BACKGROUND = -2, -1
@@ -46,9 +47,29 @@ class FeatureMaker:
     feature_marks: tuple[str, ...]
 
     @property
+    def _channels(self) -> int:
+        return 2 * len(self.feature_marks) + _POOLED_CHANNELS
+
+    @property
     def count(self) -> int:
-        channels = 2 * len(self.feature_marks) + _POOLED_CHANNELS
-        return channels * (_NARROW_SCALES + _WIDE_SCALES) + len(self.feature_marks) + 1 + 2
+        return self._channels * (_NARROW_SCALES + _WIDE_SCALES) + len(self.feature_marks) + 1 + 2
+
+    @cached_property
+    def _columns(self) -> np.ndarray:
+        """Where each channel lies at each scale, (channels, scales)."""
+        narrow = np.arange(self._channels * _NARROW_SCALES)
+        wide = len(narrow) + np.arange(self._channels * _WIDE_SCALES)
+        return np.hstack([narrow.reshape(self._channels, -1), wide.reshape(self._channels, -1)])
+
+    @property
+    def pooled_columns(self) -> np.ndarray:
+        """The inputs that belong to no one feature mark. The last tells the number of references."""
+        return np.r_[self._columns[-_POOLED_CHANNELS:].ravel(), self.count + AVERAGE - 1]
+
+    @property
+    def local_columns(self) -> np.ndarray:
+        """Each channel over 225 bp and over 1.8 kb."""
+        return self._columns[:, [1, _NARROW_SCALES + 1]].ravel()
 
     def blocks(self, inputs: Inputs, span: Span) -> Iterator[np.ndarray]:
         """The query's (bins, count) features over a piece, in consecutive parts that reuse one buffer."""
@@ -80,7 +101,7 @@ class FeatureMaker:
         own = {mark: tracks[cell, mark] for mark in marks if (cell, mark) in tracks and holders[mark]}
         usual = {mark: _mean([tracks[other, mark] for other in holders[mark]]) for mark in own}
         targets = [tracks[other, self.mark] for other in references]
-        absent = np.full_like(targets[0], 1 - _OFFSET)
+        absent = np.full_like(targets[0], 1 - OFFSET)
         channels = [
             *(own.get(mark, absent) for mark in self.feature_marks),
             *(usual.get(mark, absent) for mark in self.feature_marks),
@@ -113,7 +134,7 @@ def _at_all_scales(channels: Sequence[np.ndarray], flags: Sequence[float]) -> Fe
     narrow = np.empty((len(channels), _NARROW_SCALES, bins), np.float32)
     wide = np.empty((len(channels), _WIDE_SCALES, bins // BLOCK), np.float32)
     for index, channel in enumerate(channels):
-        values = channel + _OFFSET
+        values = channel + OFFSET
         np.log(_centre(values, bins), out=narrow[index, 0])
         np.log(_centre(_tripled(_tripled(values, 1), 3), bins), out=narrow[index, 1])
         values = _block_means(values)
@@ -129,7 +150,7 @@ def _local_similarity(tracks: Tracks, own: Mapping[str, np.ndarray], references:
     """Weights, (references, blocks), that favour the cells whose other marks look like `own` within 1 kb."""
 
     def profile(track: np.ndarray) -> np.ndarray:
-        return np.log(_tripled(_block_means(track), 1) + 10 * _OFFSET)
+        return np.log(_tripled(_block_means(track), 1) + 10 * OFFSET)
 
     profiles = {mark: profile(track) for mark, track in own.items()}
     weights = np.empty((len(references), len(next(iter(own.values()))) // BLOCK), np.float32)
@@ -153,7 +174,7 @@ def _mean(tracks: Sequence[np.ndarray]) -> np.ndarray:
 
 
 def _geometric_mean(tracks: Sequence[np.ndarray]) -> np.ndarray:
-    return np.exp(_mean([np.log(track + _OFFSET) for track in tracks])) - _OFFSET
+    return np.exp(_mean([np.log(track + OFFSET) for track in tracks])) - OFFSET
 
 
 def _tripled(values: np.ndarray, step: int) -> np.ndarray:

@@ -1,5 +1,6 @@
 """The default method: a small dense network over pooled, multi-scale features, and its training."""
 
+import itertools
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -13,6 +14,7 @@ from epicast.genome.dna import Dna
 from epicast.network import DenseNetwork, fit_network, import_keras
 from epicast.ocelot.default.features import AVERAGE, BACKGROUND, BLOCK, CONTEXT, FeatureMaker, Tracks, read_tracks
 from epicast.ocelot.inputs import Inputs
+from epicast.ocelot.metrics import pearson
 from epicast.ocelot.model import Model, training_card
 from epicast.ocelot.panel.view import Panel
 from epicast.ocelot.query import Query
@@ -21,14 +23,19 @@ MOST_REFERENCES = 12
 MOST_FEATURE_MARKS = 12
 _HIDDEN = (64, 32)
 _STEPS, _BATCH, _LEARNING_RATE, _WEIGHT_DECAY = 3000, 256, 3e-3, 0.5
-_TWEEDIE_POWER = 1.2
+TWEEDIE_POWER = 1.2
 _LARGEST_LOG = 12
-# The result is pulled this far, on a log scale, towards the references' average, where either exceeds 4 backgrounds.
-_AVERAGE_WEIGHT, _AVERAGE_FROM = 0.3, 4
+# Where either exceeds 4 backgrounds, the result is pulled towards the references' average, on a log scale. The pull
+# is the stronger the better the references agree. It fades below 2 backgrounds, where the network ranks better.
+_AVERAGE_FROM, _LEAST_PULL, _MOST_PULL, _PULL_PER_AGREEMENT = 4, 0.3, 0.6, 0.8
+_PULL_FADES_BELOW = 2
 _MOST_ROWS, _MOST_BINS_READ, _SPAN_BINS = 500_000, 1 << 21, 8192
 _DRAWS, _FEWEST_DRAWS_PER_SPAN = 400, 6
 _SHARE_WITH_FEWER_REFERENCES, _SHARE_WITH_FEWER_MARKS = 0.25, 0.3
 _GAIN_SPREAD = 0.15
+
+# Features, labels and weights.
+Rows = tuple[np.ndarray, np.ndarray, np.ndarray]
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,10 +68,16 @@ class DefaultModel(Model):
 
     def from_features(self, features: np.ndarray) -> np.ndarray:
         background = features[:, BACKGROUND]
-        signal = np.exp(np.minimum(self.network(features[:, :AVERAGE])[:, 0], _LARGEST_LOG))
+        signal = np.exp(self._log_signal(features[:, :AVERAGE]))
         average = np.maximum(features[:, AVERAGE], 0) / background
-        pull = np.exp(_AVERAGE_WEIGHT * np.log((average + _AVERAGE_FROM) / (signal + _AVERAGE_FROM)))
+        strongest = self.card["settings"].get("average_weight")
+        # Models of format 1 state no weight, and pull evenly.
+        weight = strongest * signal / (signal + _PULL_FADES_BELOW) if strongest else _LEAST_PULL
+        pull = np.exp(weight * np.log((average + _AVERAGE_FROM) / (signal + _AVERAGE_FROM)))
         return signal * pull * background
+
+    def _log_signal(self, rows: np.ndarray) -> np.ndarray:
+        return np.minimum(self.network(rows)[:, 0], _LARGEST_LOG)
 
     def _impute_piece(self, inputs: Inputs, piece: Span) -> np.ndarray:
         return np.concatenate([self.from_features(block) for block in self.features.blocks(inputs, piece)])
@@ -87,36 +100,70 @@ def usable_marks(references: Panel, mark: str, candidates: Sequence[str]) -> lis
     return sorted(other for other in commonest if counts[other] >= 2)
 
 
+def agreement(references: Panel, mark: str, bins: BinSet) -> float:
+    """The mean Pearson correlation between two references. It is high for a mark of sharp, shared peaks."""
+    samples = [references.sample(cell, mark, bins) for cell in references.cells_with(mark)[:MOST_REFERENCES]]
+    scores = []
+    for first, second in itertools.combinations(samples, 2):
+        known = ~np.isnan(first + second)
+        scores.append(pearson(first[known], second[known], if_constant=0))
+    return float(np.mean(scores))
+
+
+def average_weight(references: Panel, mark: str, bins: BinSet) -> float:
+    return round(float(np.clip(_PULL_PER_AGREEMENT * agreement(references, mark, bins), _LEAST_PULL, _MOST_PULL)), 3)
+
+
 def fit_default(references: Panel, bins: BinSet, mark: str, feature_marks: Sequence[str], seed: int) -> DefaultModel:
     """Train on `bins`. Each row sees only other cells' `mark`, as a new cell will."""
-    maker, rng = FeatureMaker(mark, tuple(feature_marks)), np.random.default_rng(seed)
-    inputs = Inputs.prepare(references, [mark, *feature_marks], geometric=True)
-    with inputs.opened() as opened:
-        parts = list(_training_rows(opened, bins, maker, rng))
-    if not parts:
-        raise EpicastError(
-            f"No chromosome has {mark} and another mark measured in two cells, so nothing can be learnt."
-        )
-    rows, labels, weights = (np.concatenate(columns) for columns in zip(*parts, strict=True))
-    steps = int(np.clip(4 * len(rows) // _BATCH, 300, _STEPS))
-    network = fit_network(rows, labels, weights, _HIDDEN, _tweedie, steps, seed, _BATCH, _LEARNING_RATE, _WEIGHT_DECAY)
-    settings = {"hidden": _HIDDEN, "steps": steps, "rows": len(rows), "loss": f"Tweedie, power {_TWEEDIE_POWER}"}
+    maker = FeatureMaker(mark, tuple(feature_marks))
+    network, settings = fit_dense(training_rows(references, bins, maker, np.random.default_rng(seed)), seed)
+    settings["average_weight"] = average_weight(references, mark, bins)
     return DefaultModel(mark, maker.feature_marks, training_card(references, bins.chroms, seed, settings), network)
 
 
+def fit_dense(rows: Rows, seed: int) -> tuple[DenseNetwork, dict[str, Any]]:
+    """The network, and its settings for a card."""
+    steps = int(np.clip(4 * len(rows[0]) // _BATCH, 300, _STEPS))
+    network = fit_network(*rows, _HIDDEN, _tweedie, steps, seed, _BATCH, _LEARNING_RATE, _WEIGHT_DECAY)
+    return network, {"hidden": _HIDDEN, "steps": steps, "rows": len(rows[0]), "loss": f"Tweedie, power {TWEEDIE_POWER}"}
+
+
+def training_rows(
+    references: Panel,
+    bins: BinSet,
+    maker: FeatureMaker,
+    rng: np.random.Generator,
+    most_rows: int = _MOST_ROWS,
+    most_bins: int = _MOST_BINS_READ,
+) -> Rows:
+    with Inputs.prepare(references, [maker.mark, *maker.feature_marks], geometric=True).opened() as inputs:
+        parts = list(_drawn_rows(inputs, bins.spread(most_bins, _SPAN_BINS), maker, rng, most_rows))
+    if not parts:
+        raise EpicastError(
+            f"No chromosome has {maker.mark} and another mark measured in two cells, so nothing can be learnt."
+        )
+    return joined(parts)
+
+
+def joined(parts: Sequence[Rows]) -> Rows:
+    features, labels, weights = (np.concatenate(columns) for columns in zip(*parts, strict=True))
+    return features, labels, weights
+
+
 def _tweedie(signal: Any, log_mean: Any) -> Any:
-    ops, power = import_keras().ops, _TWEEDIE_POWER
+    ops, power = import_keras().ops, TWEEDIE_POWER
     log_mean = ops.clip(log_mean, -_LARGEST_LOG, _LARGEST_LOG)
     return ops.exp((2 - power) * log_mean) / (2 - power) - signal * ops.exp((1 - power) * log_mean) / (1 - power)
 
 
-def _training_rows(
-    inputs: Inputs, bins: BinSet, maker: FeatureMaker, rng: np.random.Generator
-) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
-    """Features, labels and weights, for one cell in one span at a time."""
-    spans = [piece for span in bins.spread(_MOST_BINS_READ, _SPAN_BINS) for piece in inputs.pieces(span)]
+def _drawn_rows(
+    inputs: Inputs, spans: list[Span], maker: FeatureMaker, rng: np.random.Generator, most_rows: int
+) -> Iterator[Rows]:
+    """For one cell in one span at a time."""
+    spans = [piece for span in spans for piece in inputs.pieces(span)]
     draws = max(_FEWEST_DRAWS_PER_SPAN, _DRAWS // len(spans))
-    rows_per_bin = min(8, _MOST_ROWS / sum(span.bins for span in spans)) / draws
+    rows_per_bin = min(8, most_rows / sum(span.bins for span in spans)) / draws
     for span in spans:
         cells = [str(cell) for cell in rng.permutation(inputs.cells_with(maker.mark, span))][: MOST_REFERENCES + 1]
         whole = span.on_grid(BLOCK)

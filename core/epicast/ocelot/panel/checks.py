@@ -13,7 +13,7 @@ OVERRIDE = "or, if you are sure, use --no-assembly-check"
 # Rank correlations. The 25 Roadmap tracks of the benchmarks reach at most 0.6 with each other.
 SAME_EXPERIMENT, SAME_FILE = 0.9, 0.99
 _FEWEST_BINS, _MOST_BINS = 1000, 1 << 15
-_MOSTLY_NEGATIVE = 0.25
+_MOSTLY_NEGATIVE, _MOSTLY_DISTINCT = 0.25, 0.9
 _INSPECTED_BINS, _INSPECTED_SPAN = 1 << 16, 1 << 10
 _MOSTLY_EMPTY, _JUST_ABOVE_LOWEST, _SHARE_AT_CUTOFF, _MOST_READ_WEIGHTS = 0.5, 1.5, 0.03, 3
 _FEWEST_BINS_FOR_TEXTURE, _CLEARLY_SMOOTHER, _IMPUTED_FLOOR = 1 << 16, 0.8, 0.25
@@ -62,6 +62,12 @@ def check_has_background(file: SignalFile, bins: BinSet) -> None:
             f"{file.name} holds only peaks: it has values on {len(values) / len(bases):.1%} of the bases, and none "
             f"below {lowest:.3g}. Ocelot also reads the background. Give the whole signal track, {OVERRIDE}."
         )
+
+
+def is_model_output(sample: np.ndarray) -> bool:
+    """Whether hardly any value repeats. Counts of reads do, and leave out their zeros; a model leaves out no value."""
+    values = sample[sample != 0]
+    return len(np.unique(values)) > _MOSTLY_DISTINCT * len(values)
 
 
 def look_swapped(observed: np.ndarray, predicted: np.ndarray) -> bool:

@@ -55,7 +55,7 @@ def open_files(files: Sequence[RemoteFile], share: float, panel: str, scratch: P
             opened[file] = SignalFile(download(scratch / file.name) if scratch else cached(file.name, download))
     elif wanted:
         log.info(
-            "Reading about %s from %d files of %s (%s in all). What is in the cache is not downloaded again.",
+            "Reading at least %s from %d files of %s (%s in all). What is in the cache is not downloaded again.",
             *(readable_size(share * total), len(wanted), panel, readable_size(total)),
         )
         opened |= {file: _RangedFile(file.url, folders[file]) for file in wanted}

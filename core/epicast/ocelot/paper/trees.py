@@ -86,11 +86,11 @@ def fit_boosters(
     return [bagged, lightgbm.train(_SHARED | _QUIET_AND_REPEATABLE | {"seed": seed}, plain, num_boost_round=50)]
 
 
-def fit_bagged(training: Rows, validation: Rows, seed: int) -> Any:
+def fit_bagged(training: Rows, validation: Rows, seed: int, **changes: object) -> Any:
     import lightgbm
 
     return lightgbm.train(
-        _SHARED | _QUIET_AND_REPEATABLE | {"seed": seed, "bagging_fraction": 0.7, "bagging_freq": 1},
+        _SHARED | _QUIET_AND_REPEATABLE | {"seed": seed, "bagging_fraction": 0.7, "bagging_freq": 1} | changes,
         lightgbm.Dataset(*training),
         num_boost_round=500,
         valid_sets=[lightgbm.Dataset(*validation)],
