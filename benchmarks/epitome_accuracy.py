@@ -9,6 +9,7 @@ of real data. Every query cell is hidden from training and from the references.
 import os
 import sys
 from functools import cache
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -110,19 +111,19 @@ def other_queries() -> pd.DataFrame:
 
 
 def ranges() -> pd.DataFrame:
-    """Each cell's precision on chr20, against a rule that was fitted on the other cells' chr7."""
+    """Each cell's precision on chr9 and chr20, against a rule that was fitted on the other cells' chr7."""
     fitting, rows = pd.read_json(FOLDER / "precision-cases.json"), []
     queries = [(cell, None) for cell in HIDDEN_CELLS] + [("GM12878", read_track(ATAC, all_experiments().genome))]
-    for cell, query in queries:
+    for (cell, query), chrom in product(queries, ("chr9", "chr20")):
         rule = fit_rule(fitting[fitting["cell"] != cell])
-        for case in precision_cases(cell, FOLDER, "chr20", query):
+        for case in precision_cases(cell, FOLDER, chrom, query):
             low, _, high = precision_range(case["inputs"], rule)
             kind = "real ATAC-seq" if query else f"{case['share']:.0%} of the DNase peaks"
             kinds = ["with --precision"] if case["asked"] else [kind]
             kinds += ["one reference, all peaks"] * (kinds == ["100% of the DNase peaks"] and case["references"] == 1)
             outcome = {"at least low": case["precision"] >= low, "within": low <= case["precision"] <= high}
-            rows += [{"query": kind, "width": high - low, **outcome} for kind in kinds]
-    by_query = pd.DataFrame(rows).groupby("query")
+            rows += [{"chrom": chrom, "query": kind, "width": high - low, **outcome} for kind in kinds]
+    by_query = pd.DataFrame(rows).groupby(["chrom", "query"])
     return by_query[["at least low", "within"]].mean().assign(width=by_query["width"].median(), cases=by_query.size())
 
 

@@ -40,9 +40,10 @@ def test_the_rule_finds_planted_quantiles():
     rng = np.random.default_rng(0)
     promised = rng.uniform(0.4, 1.0, 600)
     rule = grades.fit_rule(
-        np.column_stack([np.ones(600), promised]), np.sin(promised + rng.uniform(-0.25, 0.25, 600)) ** 2
+        np.column_stack([np.ones(600), promised, promised]), np.sin(promised + rng.uniform(-0.25, 0.25, 600)) ** 2
     )
-    assert grades.precision_range([1, 0.7], rule) == pytest.approx(np.sin([0.5, 0.7, 0.875]) ** 2, abs=0.03)
+    assert grades.precision_range([1, 0.7, 0.1], rule).low <= round(np.sin(0.1) ** 2, 2)
+    assert grades.precision_range([1, 0.7, 0.7], rule) == pytest.approx(np.sin([0.525, 0.7, 0.875]) ** 2, abs=0.03)
 
 
 def test_one_reference_gives_no_validation_figure(cli, sheet, peak_panel, query_file, tmp_path):

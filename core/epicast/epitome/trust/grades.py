@@ -12,13 +12,14 @@ from epicast.io.containers import PRETRAINED_FOLDER
 from epicast.names import is_histone
 
 RULE_FILE = PRETRAINED_FOLDER / "precision-ranges.json"
-# A promise of too much costs more than one of too little, so fewer results fall below a range than above it.
-QUANTILES = (0.1, 0.5, 0.85)
+QUANTILES = (0.15, 0.5, 0.85)
 NO_BETTER = "no better than average"
 # Each grade needs at least this typical precision.
 GRADES = {"good": 0.6, "fair": 0.35, "poor": 0.0}
 # Peaks per megabase of the shallowest and the deepest queries that the rule was fitted on.
 SHALLOW, DEEP = 8, 60
+# Places among the `range_inputs`, after the constant.
+_PRECISION, _LOWEST_PRECISION = 1, 2
 
 
 class PrecisionRange(NamedTuple):
@@ -62,6 +63,9 @@ def precision_range(inputs: list[float], rule: np.ndarray | None = None) -> Prec
     """By default from the rule that was fitted on ENCODE's cells."""
     *weights, lowest, highest = _shipped_rule() if rule is None else rule
     stretched = np.array(weights) @ np.clip(inputs, lowest, highest)
+    # Whatever the rule says, promise no more than validation gave: in its worst cell, and over all its cells.
+    stretched = np.minimum(stretched, [inputs[_LOWEST_PRECISION], inputs[_PRECISION], np.inf])
+    stretched[0] = stretched[:2].min()
     return PrecisionRange(*np.round(np.sin(np.clip(stretched, 0, np.pi / 2)) ** 2, 2).tolist())
 
 
