@@ -18,9 +18,10 @@ info:
   trained_on: {{ trained_on | tojson }}
   training_procedure: {{ training_procedure | tojson }}
   tags: {{ tags.split(",") | tojson }}
+# epicast is not on PyPI, where its name could be anyone's. Install it from its folder: pip install '.[kipoi]'
 dependencies:
   conda: [python=3.12, pip]
-  pip: ["epicast[kipoi]>=1.0.0"]
+  pip: []
 schema:
   inputs:
     features:
