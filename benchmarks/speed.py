@@ -5,6 +5,7 @@ Run it on an idle machine, in the environment of `bootstrap.py test`. EPICAST_DA
 
 import argparse
 import os
+import sys
 import tempfile
 import time
 from pathlib import Path
@@ -12,7 +13,7 @@ from pathlib import Path
 import epitome_speed
 import ocelot_speed
 import pandas as pd
-from timing import HERE, galaxy, kipoi, measure, python, rows, warm_up
+from timing import HERE, galaxy, kipoi, measure, python, record, rows, warm_up
 
 from epicast import epitome
 
@@ -47,7 +48,7 @@ def time_epitome(options: argparse.Namespace) -> None:
     call = f"epitome.predict('{QUERY}', 'peaks.h5', targets=['CTCF'], output='api')"
     measure("Epitome genome, one target, Python", python(f"from epicast import epitome; {call}"), one, floor)
     measure("Epitome genome, one target, paper", f"{predict} --model paper.h5 -o paper", one)
-    measure("Epitome genome, 35 targets", f"{predict} -o all", every)
+    measure("Epitome genome, all targets", f"{predict} -o all", every)
     measure("Kipoi's own start", "kipoi --help")
     for count in (1000, 200_000):
         regions = epitome_speed.write_regions(panel.genome, count, Path(f"{count}.bed").resolve())
@@ -62,6 +63,28 @@ def time_epitome(options: argparse.Namespace) -> None:
             server.measure("Epitome genome, one target, Galaxy", tool, inputs, one)
             inputs["regions"] = server.upload(Path("1000.bed"), "bed")
             server.measure("Epitome 1,000 regions, Galaxy", tool, inputs)
+
+
+def time_beside_release(options: argparse.Namespace) -> None:
+    """The public panel, one target and a full job, in this checkout and in that of an earlier release."""
+    if not options.release:
+        return
+    versions = {"release": options.release, "now": HERE.parent}
+    seconds: dict[str, float] = {}
+    for version, checkout in versions.items():
+        settings = f"PYTHONPATH={checkout}/core EPICAST_CACHE={Path(version).resolve()} EPICAST_MIRROR={DATA}/peaks"
+        command = f"env {settings} {sys.executable} -c 'from epicast.cli.main import main; main()'"
+        predict = f"{command} epitome predict {QUERY} --panel encode-hg19"
+        measure(f"Public panel, {version}", f"{command} install encode-hg19")
+        warm_up(f"{predict} --target CTCF -o first-{version}")
+        seconds["one"] = measure(
+            f"One target, {version}", f"{predict} --target CTCF -o one-{version}", seconds.get("one")
+        )
+        full = measure(f"Full job, {version}", f"{predict} -o all-{version}")
+        targets = len(list(Path(f"all-{version}").glob("*.bigWig")))
+        seconds["each"] = record(
+            f"Each of {targets} targets, {version}", full / targets, None, seconds.get("each"), None
+        )
 
 
 def time_growth(options: argparse.Namespace) -> None:
@@ -149,7 +172,13 @@ def time_others(options: argparse.Namespace) -> None:
     measure("ocelot explain", "epicast ocelot explain --panel signal.h5 -o explained")
 
 
-PARTS = {"epitome": time_epitome, "ocelot": time_ocelot, "growth": time_growth, "others": time_others}
+PARTS = {
+    "release": time_beside_release,
+    "epitome": time_epitome,
+    "ocelot": time_ocelot,
+    "growth": time_growth,
+    "others": time_others,
+}
 
 
 def main() -> None:
@@ -159,6 +188,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", choices=PARTS, action="append", help="Run only this part.")
     parser.add_argument("--original", type=path, help="A Python that has epitome 0.0.1.")
+    parser.add_argument("--release", type=path, help="A checkout of an earlier release, to time beside this one.")
     parser.add_argument("--galaxy", type=path, help="Galaxy's virtual environment, installed there unless it exists.")
     parser.add_argument("--bases", type=int, default=10**9, help="Size of Ocelot's simulated genome.")
     options = parser.parse_args()

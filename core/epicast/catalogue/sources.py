@@ -28,9 +28,6 @@ HG19_BLACKLIST = RemoteFile(
     "lists/hg19-blacklist.v2.bed.gz",
     "hg19-blacklist.v2.bed.gz",
 )
-ROADMAP = "https://egg2.wustl.edu/roadmap/data/byFileType/signal/consolidated/macs2signal/pval"
-_ROADMAP_CELLS = ("E003", "E017", "E065", "E116", "E117")
-_ROADMAP_MARKS = ("H3K4me1", "H3K4me3", "H3K9me3", "H3K27me3", "H3K36me3")
 
 
 class RemoteExperiment(NamedTuple):
@@ -64,12 +61,6 @@ def encode_experiments() -> list[RemoteExperiment]:
             for row in csv.DictReader(table, delimiter="\t")
             if not row["failed"]
         ]
-
-
-def roadmap_experiments() -> list[RemoteExperiment]:
-    """Roadmap publishes no sizes or checksums."""
-    names = {(cell, mark): f"{cell}-{mark}.pval.signal.bigwig" for cell in _ROADMAP_CELLS for mark in _ROADMAP_MARKS}
-    return [RemoteExperiment(*key, RemoteFile(f"{ROADMAP}/{name}", name)) for key, name in names.items()]
 
 
 def local_copies(files: Sequence[RemoteFile], panel: str, scratch: Path) -> list[Path]:

@@ -107,6 +107,12 @@ def epitome_row(model: epitome.Model, targets: Sequence[str], data: str = "ChIP-
             f"{scores['threshold']:g} gave a precision of {scores['precision']:.2f} and a recall of "
             f"{scores['recall']:.2f}."
         )
+    graded = [row for row in card.get("held_out", []) if [row["target"]] == list(targets) and "grade" in row]
+    for row in graded:
+        procedure += (
+            f" Grade: {row['grade']}. Precision to expect in a new cell: {row['precision_low']:.2f} to "
+            f"{row['precision_high']:.2f} ({row['range']})."
+        )
     kinds = {"Histone modification" if is_histone(target) else "DNA binding" for target in targets}
     return {
         "doc": f"Predicts ChIP-seq peaks of {what} in a cell from its ATAC-seq or DNase-seq peaks.",

@@ -64,7 +64,8 @@ def write_ocelot_example(models: Sequence[ocelot.Model], entry: Path) -> None:
             for cell, donor in (donors | {signal.QUERY_CELL: signal.QUERY_CELL}).items()
             for mark, shape in shapes.items()
         ]
-        ocelot.build_panel(sheet, folder / "panel.h5", _SIGNAL_REGION, keep_bases=bool(paper and paper.networks))
+        keep_bases = bool(paper and paper.networks)
+        ocelot.build_panel(sheet, folder / "panel.h5", _SIGNAL_REGION, keep_bases=keep_bases, check_assembly=False)
         uses_dna = any(model.uses_dna for model in models)
         if uses_dna:
             (folder / "genome.fa.gz").write_bytes(Path(scratch, "genome.fa.gz").read_bytes())

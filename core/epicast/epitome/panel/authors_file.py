@@ -64,7 +64,7 @@ def import_panel(data_h5: StrPath, output: StrPath, genome: StrPath | Genome | N
     Parameters
     ----------
     genome
-        Chromosome sizes. Needed only if the file's assembly is not hg19, hg38 or mm10.
+        Chromosome sizes. Needed only if the file's assembly is not hg19, hg38, mm10 or mm39.
     """
     if binary_format(data_h5) != "HDF5":
         raise EpicastError(f"{data_h5} is not an HDF5 file. Unpack the authors' zip, and give the data.h5 in it.")

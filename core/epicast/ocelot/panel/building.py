@@ -1,7 +1,6 @@
 """Building a signal panel from bigWig and bedGraph files, and adding cells to one."""
 
 import logging
-import os
 import zlib
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
@@ -68,9 +67,8 @@ def write_panel(
             check_has_background(file, measured.intersection(bins.spans))
     keep_bases = base.keeps_bases if base else keep_bases
     windows = base.windows if base else None
-    distinct = isinstance(sheet, str | os.PathLike)
     facts = {"aliases": base.aliases} if base and windows else {}
-    store_panel(output, new, bins, windows, base, keep_bases, check_assembly, facts, distinct)
+    store_panel(output, new, bins, windows, base, keep_bases, check_assembly, facts)
     return read_panel(output)
 
 
@@ -92,7 +90,6 @@ def store_panel(
     keep_bases: bool = False,
     check: bool = False,
     facts: Mapping[str, object] | None = None,
-    distinct: bool = True,
 ) -> None:
     """Write the tracks of `base`, and then the `new` ones from `measured_track`."""
     description = bins.genome.describe() | {"bin_size": BIN_SIZE, "bins": bins.bins, "keeps_bases": keep_bases}
@@ -116,7 +113,7 @@ def store_panel(
             tracks[key] = TrackInfo(len(tracks), missing, checksum)
         next(results, None)
         if check:
-            _check_tracks({key: file[f"tracks/{info.column}/sample"] for key, info in tracks.items()}, new, distinct)
+            _check_tracks({key: file[f"tracks/{info.column}/sample"] for key, info in tracks.items()}, new)
         description["cells"] = sorted({cell for cell, _ in tracks})
         description["assays"] = sorted({mark for _, mark in tracks})
         description["tracks"] = [
@@ -125,7 +122,7 @@ def store_panel(
         ]
 
 
-def _check_tracks(samples: Mapping[Key, h5py.Dataset], new: Mapping[Key, FileTrack], distinct: bool) -> None:
+def _check_tracks(samples: Mapping[Key, h5py.Dataset], new: Mapping[Key, FileTrack]) -> None:
     for (cell, mark), track in new.items():
         if is_relative_to_control(samples[cell, mark][()]):
             raise EpicastError(
@@ -134,9 +131,8 @@ def _check_tracks(samples: Mapping[Key, h5py.Dataset], new: Mapping[Key, FileTra
             )
         others = [sample[()] for key, sample in samples.items() if key[1] == mark and key[0] != cell]
         check_lines_up(samples[cell, mark][()], others, track.files[0].name, mark)
-    if distinct:
-        profiles = {f"{mark} of {cell}": rank_profile(sample[()]) for (cell, mark), sample in samples.items()}
-        check_all_differ(profiles, earlier=len(samples) - len(new))
+    profiles = {f"{mark} of {cell}": rank_profile(sample[()]) for (cell, mark), sample in samples.items()}
+    check_all_differ(profiles, earlier=len(samples) - len(new))
 
 
 def _choose_bins(
