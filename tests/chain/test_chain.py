@@ -81,7 +81,7 @@ def test_variants_are_ranked_by_effect_where_the_factor_binds():
     variants = chain(reference, cell, alt=predictions(0.8, 0.1, 0.0, 0.5)).variants
     assert variants["id"].tolist() == ["1", "3", "0", "2"] and variants["rank"].tolist() == [1, 2, 3, 4]
     np.testing.assert_allclose(variants["effect"], [-0.8, 0.3, -0.1, -0.9])
-    np.testing.assert_allclose(variants["priority"], [0.45, 0.4, 0.1, 0.01])
+    np.testing.assert_allclose(variants["priority"], [0.41, 0.32, 0.06, 0.0092])
     with pytest.raises(EpicastError, match="different predictions for one centre"):
         chain(reference, cell, alt=predictions(0.8, 0.1, 0.0, 0.5)[::-1])
 

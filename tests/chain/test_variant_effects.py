@@ -44,9 +44,9 @@ def test_worked_case(cli, tmp_path, scores):
     assert "1 of 4 variants lie in no region" in cli("chain", effects, tmp_path / "scores.tsv", "-o", tmp_path / "out")
     assert [line.split("\t") for line in (tmp_path / "out" / "variants.tsv").read_text().splitlines()] == [
         ["chrom", "pos", "id", "ref", "alt", "target", "binding", "effect", "priority", "rank", "name"],
-        ["1", "101", "rs1", "A", "G", "CTCF", "0.8", "-0.4", "0.4", "1", "promoter"],
-        ["1", "101", ".", "A", "T", "CTCF", "0.8", "0", "0.08", "2", "promoter"],
-        ["1", "600", "rs3", "CT", "C", "CTCF", "0.1", "0.6", "0.07", "3", "enhancer"],
+        ["1", "101", "rs1", "A", "G", "CTCF", "0.8", "-0.4", "0.336", "1", "promoter"],
+        ["1", "600", "rs3", "CT", "C", "CTCF", "0.1", "0.6", "0.062", "2", "enhancer"],
+        ["1", "101", ".", "A", "T", "CTCF", "0.8", "0", "0.016", "3", "promoter"],
         ["1", "601", "rs4", "G", "A", "CTCF", "NA", "0.5", "NA", "NA", "NA"],
     ]
     combined = pd.read_csv(tmp_path / "out" / "chain.tsv", sep="\t")["combined"]

@@ -44,6 +44,18 @@ def test_epitome_on_simulated_cells(name, entry, cli, peak_panel, query_file, mi
     assert_same(entry(f"Epitome/{name}"), arguments, tmp_path / "scores.tsv", atol=ONE_ROUNDING_STEP)
 
 
+def test_epitome_with_dna(entry, cli, peak_panel, query_file, test_data, mixed_intervals, small_batches, tmp_path):
+    intervals = mixed_intervals(pd.read_csv(query_file, sep="\t", header=None), 100)
+    genome = test_data / "dna" / "genome.fa.gz"
+    options = ["--panel", peak_panel.path, "--regions", intervals, "--fasta", genome, "--no-report"]
+    cli("epitome", "predict", query_file, *options, "-o", tmp_path)
+    arguments = {"intervals_file": intervals, "peaks_file": query_file, "panel": peak_panel.path}
+    model = entry("Epitome/all")
+    assert_same(model, arguments | {"fasta_file": genome}, tmp_path / "scores.tsv", atol=ONE_ROUNDING_STEP)
+    with pytest.raises(AssertionError):
+        assert_same(model, arguments, tmp_path / "scores.tsv", atol=0.01)
+
+
 def test_epitome_on_the_real_panel(entry, cli, encode_panel, real_data, mixed_intervals, tmp_path):
     peaks = real_data / "other-queries" / "GM12878-DS10671.hotspot.twopass.fdr0.05.merge.bed.gz"
     anchors = pd.read_csv(peaks, sep="\t", header=None)

@@ -33,6 +33,16 @@ precision_option = option(
     type=click.FloatRange(0, 1, min_open=True, max_open=True),
     help="Call peaks at this validation precision. Default: at the best F1.",
 )
+fasta_option = option(
+    "--fasta",
+    type=INPUT_FILE,
+    metavar="GENOME",
+    help="The sequence of the panel's assembly (FASTA, gzipped or not, or 2bit). With it, any factor that has a motif "
+    "can be a target.",
+)
+motifs_option = option(
+    "--motifs", type=INPUT_FILE, help="Your own motifs, in JASPAR or MEME format. Each is a target by its name."
+)
 prediction_options = together(
     common.panel_option,
     common.model_option,
@@ -95,6 +105,8 @@ def train(output: Path, **arguments: Any) -> None:
 @epitome.command()
 @click.argument("peaks", type=INPUT_FILE)
 @prediction_options
+@fasta_option
+@motifs_option
 @tracks_option
 @liftover_option
 @common.result_options
@@ -103,7 +115,8 @@ def predict(**arguments: Any) -> None:
 
     Writes T.bigWig (the probability of a peak per 200 bp), T.bed and T.narrowPeak (called peaks) for each target T,
     summary.tsv (how far to trust each), and with --regions also scores.tsv. Without --target, factors that the cell
-    seems to lack, and targets that are predicted no better than by the references' average, are left out.
+    seems to lack, and targets that are predicted no better than by the references' average, are left out. PEAKS may
+    also be a BAM, fragments, bigWig or bedGraph file: its peaks are then called, and kept as called_peaks.narrowPeak.
 
     \b
     Example:

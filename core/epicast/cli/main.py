@@ -15,6 +15,7 @@ from epicast.cli.chain import chain
 from epicast.cli.epitome import epitome
 from epicast.cli.epitome_analyses import ANALYSES
 from epicast.cli.epitome_batches import BATCHES
+from epicast.cli.epitome_variants import variants
 from epicast.cli.fetch import fetch
 from epicast.cli.install import install
 from epicast.cli.kipoi import kipoi
@@ -80,10 +81,10 @@ def info(file_or_name: str | None) -> None:
     click.echo(describe(file_or_name) if file_or_name else overview())
 
 
-for subcommand in (*BATCHES, *ANALYSES):
+for subcommand in (variants, *BATCHES, *ANALYSES):
     epitome.add_command(subcommand)
-for command in (epitome, ocelot, fetch, install, chain, kipoi):
-    epicast.add_command(command)
+for part in (epitome, ocelot, fetch, install, chain, kipoi):
+    epicast.add_command(part)
 
 
 def main() -> None:

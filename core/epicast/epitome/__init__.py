@@ -16,11 +16,13 @@ from epicast.epitome.panel.view import Panel
 from epicast.epitome.prediction import Prediction, predict
 from epicast.epitome.single_cell.clusters import cluster_peaks, predict_clusters
 from epicast.epitome.training import train
+from epicast.epitome.variants.ranking import RankedVariants, rank_variants
 
 __all__ = [
     "Model",
     "Panel",
     "Prediction",
+    "RankedVariants",
     "SamplePredictions",
     "assay_shapley",
     "build_panel",
@@ -37,5 +39,6 @@ __all__ = [
     "predict",
     "predict_clusters",
     "predict_samples",
+    "rank_variants",
     "train",
 ]

@@ -26,6 +26,7 @@ from epicast.genome.intervals import Intervals, source_name
 from epicast.genome.regions import result_table
 from epicast.io.text import StrPath
 from epicast.names import file_stem, is_histone, listed
+from epicast.peak_calling import CALLED_PEAKS, peaks_from
 from epicast.reporting.results import Results, job_results
 
 log = logging.getLogger(__name__)
@@ -78,6 +79,8 @@ def predict(
     tracks: Mapping[str, Intervals] | None = None,
     exclude_cells: Sequence[str] = (),
     liftover: StrPath | None = None,
+    fasta: StrPath | None = None,
+    motifs: StrPath | None = None,
     report: bool = True,
 ) -> Prediction:
     """The probability of a ChIP-seq peak in each 200 bp bin of a cell, from its accessibility peaks.
@@ -85,7 +88,8 @@ def predict(
     Parameters
     ----------
     peaks
-        The cell's ATAC-seq or DNase-seq peaks: a file, or a data frame in BED order.
+        The cell's ATAC-seq or DNase-seq peaks: a file, or a data frame in BED order. Of a BAM, fragments, bigWig or
+        bedGraph file, MACS3 calls the peaks.
     panel, model
         Objects or files. A panel may be a public one's name; the default model is the pretrained one.
     targets
@@ -94,8 +98,8 @@ def predict(
     chroms, regions
         Score only these. A region gets the highest probability of the bins that it overlaps.
     output
-        A folder for `T.bigWig`, `T.bed`, `T.narrowPeak`, `summary.tsv`, `left_out.tsv`, `scores.tsv` (with regions)
-        and the `report`.
+        A folder for `T.bigWig`, `T.bed`, `T.narrowPeak`, `summary.tsv`, `left_out.tsv`, `scores.tsv` (with regions),
+        `called_peaks.narrowPeak` (from reads or signal) and the `report`.
     precision
         Call peaks at this validation precision, and not at the best F1. A target that cannot reach it gets none.
     tracks
@@ -105,10 +109,16 @@ def predict(
         Cells of the panel not to use as references.
     liftover
         A UCSC chain that takes `peaks` and `tracks` to the panel's assembly, which regions and results are on.
+    fasta, motifs
+        The sequence of the panel's assembly (FASTA or 2bit), and motifs to add to JASPAR's (JASPAR or MEME format).
+        With DNA, any factor that has a motif can be a target, and the factors of `motifs` are among the default ones.
     """
-    inputs = [peaks, regions, *(tracks or {}).values()]
+    inputs = [peaks, regions, fasta, motifs, *(tracks or {}).values()]
     with job_results(output, report, inputs) as results:
-        predictor = create_predictor(panel, model, targets, exclude_cells).with_files(peaks, tracks, liftover)
+        predictor = create_predictor(panel, model, targets, exclude_cells, fasta, motifs)
+        kept = results.folder and results.folder / f"{CALLED_PEAKS}.narrowPeak"
+        peaks = peaks_from(peaks, None if liftover else predictor.panel.genome, kept)
+        predictor = predictor.with_files(peaks, tracks, liftover)
         scope = read_scope(predictor.panel, chroms, regions, liftover)
         predictor, assessment, left_out = _choose_targets(predictor, assess(predictor, precision), bool(targets))
         prediction = replace(run_prediction(predictor, scope, assessment, results.folder), left_out=left_out)
@@ -157,6 +167,7 @@ def run_prediction(predictor: Predictor, scope: Scope, assessment: pd.DataFrame,
         raise EpicastError(
             f"Nothing can be predicted on {listed(scope.chroms, 5)}: the query or every reference of "
             f"{listed(targets, 5)} was not measured there, or it is blacklisted."
+            + (" A motif alone also needs the genome's sequence there." if predictor.dna else "")
         )
 
     summary = assessment.copy()

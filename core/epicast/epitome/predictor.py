@@ -6,6 +6,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from epicast.epitome.dna.opening import find_targets, motifs_for, open_stage
+from epicast.epitome.dna.stage import DnaStage
 from epicast.epitome.model import Model, load_model
 from epicast.epitome.panel.peaks import Query
 from epicast.epitome.panel.public import open_panel
@@ -20,12 +22,15 @@ from epicast.names import listed
 
 log = logging.getLogger(__name__)
 
+# Turns log odds that are calibrated already into probabilities.
+LOG_ODDS = Calibration(1.0, 0.0, [], [])
+
 
 @dataclass(frozen=True)
 class Predictor:
     """Every interface gets its features and probabilities from here. Make one with `create_predictor`.
 
-    `same_as` is the reference cell whose own peaks the query turned out to be.
+    `same_as` is the reference cell whose own peaks the query turned out to be. `dna` is there if a genome was given.
     """
 
     model: Model
@@ -33,13 +38,14 @@ class Predictor:
     calibrations: dict[str, Calibration]
     query: Query
     same_as: str | None = None
+    dna: DnaStage | None = None
 
     @property
     def targets(self) -> list[str]:
         return list(self.calibrations)
 
     def with_query(self, query: Query) -> "Predictor":
-        return replace(self, query=query)
+        return replace(self, query=query, dna=self.dna and self.dna.with_query(query))
 
     def with_files(
         self, peaks: Intervals, tracks: Mapping[str, Intervals] | None = None, liftover: StrPath | None = None
@@ -52,7 +58,7 @@ class Predictor:
                 "measured peaks, and says nothing about accuracy. For a real prediction, add --exclude-cell %s.",
                 *(source_name(peaks), cell, cell, cell),
             )
-        return replace(self, query=query, same_as=cell)
+        return replace(self.with_query(query), same_as=cell)
 
     def with_targets(self, targets: Sequence[str]) -> "Predictor":
         return replace(self, calibrations={target: self.calibrations[target] for target in targets})
@@ -67,10 +73,21 @@ class Predictor:
 
     def probabilities(self, chrom: str, wanted: np.ndarray | None = None) -> dict[str, Segments]:
         """Each target's probabilities over the `wanted` bins of a chromosome (a mask; default: all)."""
+        found = self.log_odds(chrom, wanted)
+        return {target: own._replace(values=LOG_ODDS.probabilities(own.values)) for target, own in found.items()}
+
+    def log_odds(self, chrom: str, wanted: np.ndarray | None = None) -> dict[str, Segments]:
+        first = self.log_odds_without_dna(chrom, wanted)
+        if self.dna is None:
+            return first
+        place = self.dna.on(chrom, self.targets, wanted)
+        return {target: place.log_odds(target, own) for target, own in first.items()}
+
+    def log_odds_without_dna(self, chrom: str, wanted: np.ndarray | None = None) -> dict[str, Segments]:
         logits = joined(self._scored(chrom, wanted, as_features=False), self.targets)
         return {
-            target: segments._replace(values=self.calibrations[target].probabilities(segments.values))
-            for target, segments in logits.items()
+            target: logits[target]._replace(values=line.slope * logits[target].values + line.intercept)
+            for target, line in self.calibrations.items()
         }
 
 
@@ -79,20 +96,28 @@ def create_predictor(
     model: Model | StrPath | None = None,
     targets: Sequence[str] = (),
     exclude_cells: Sequence[str] = (),
+    fasta: StrPath | None = None,
+    motifs: StrPath | None = None,
 ) -> Predictor:
     """A predictor that still lacks its query. Cells that the model was trained without stay hidden."""
     model, panel = load_model(model), open_panel(panel)
     panel = panel.without([*exclude_cells, *(cell for cell in model.card["excluded_cells"] if cell in panel.cells)])
-    chosen = panel.find_targets(targets) or [target for target in model.targets if target in panel.targets]
+    library = motifs_for(fasta, motifs, model)
+    chosen = find_targets(targets, panel, library)
+    if not chosen:
+        chosen = list(dict.fromkeys([*(name for name in model.targets if name in panel.targets), *library.own]))
     if not chosen:
         raise EpicastError(
             f"The panel has none of the model's targets ({listed(model.targets)}). Name its own with --target."
         )
-    view = model.method.view(panel, chosen)
-    if untrained := [target for target in chosen if target not in model.targets]:
+    measured = [target for target in chosen if target in panel.targets]
+    view = model.method.view(panel, measured)
+    if untrained := [target for target in measured if target not in model.targets]:
         log.warning(
             "The model was not trained on %s. It is predicted from its reference peaks by what the model learnt "
             "from other targets, and calibrated on this panel. 'epicast epitome train' may do better.",
             listed(untrained),
         )
-    return Predictor(model, view, model.calibrations_for(panel, chosen), {})
+    dna = None if fasta is None else open_stage(fasta, library, panel)
+    calibrations = dict.fromkeys(chosen, dna.model.calibration) if dna else {}
+    return Predictor(model, view, calibrations | model.calibrations_for(panel, measured), {}, dna=dna)

@@ -29,6 +29,11 @@ class Segments(NamedTuple):
         values[1::2] = self.values
         return np.repeat(values, np.diff(np.column_stack([self.first, self.stop]).ravel(), prepend=0, append=bins))
 
+    def at(self, bins: np.ndarray) -> np.ndarray:
+        """The values of some bins; NaN outside the segments."""
+        begin, end = self.overlapping(bins, bins + 1)
+        return np.append(self.values, np.float32("nan"))[np.where(end > begin, begin, -1)]
+
     def overlapping(self, first: np.ndarray, stop: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """For spans of bins, the first segment that each overlaps and the segment after its last."""
         return np.searchsorted(self.stop, first, "right"), np.searchsorted(self.first, stop)
@@ -54,16 +59,17 @@ def score_segments(
     targets: Sequence[str],
     wanted: np.ndarray | None = None,
     as_features: bool = False,
+    needs_references: bool = True,
 ) -> Iterator[tuple[str, Segments]]:
     """(target, segments with their logits or features), block by block, over the `wanted` bins (default: all).
 
-    Nothing comes for the blacklist, nor where the query or all of a target's references were not measured.
+    Nothing comes for the blacklist, nor where the query or all of a target's needed references were not measured.
     A bin's result does not depend on which other bins or targets are wanted.
     """
     usable = ~chromosome.blacklisted if wanted is None else wanted & ~chromosome.blacklisted
     for assay in (ACCESSIBILITY, *method.similarity):
         usable &= query[assay].measured_bins(chromosome.name)
-    targets = [target for target in targets if chromosome.of(target)]
+    targets = [target for target in targets if chromosome.of(target) or not needs_references]
     if not targets or not usable.any():
         return
     scorer = method.prepare(panel, chromosome, query)

@@ -2,8 +2,9 @@
 
 import numpy as np
 
-# A variant at a bound site matters even where the sequence score misses its effect.
-_LEAST_EFFECT = 0.1
+# A variant at a bound site matters even where the sequence score misses its effect. This was chosen on half
+# of the chromosomes of the CTCF variants in docs/benchmarks-dna.md.
+_LEAST_EFFECT = 0.02
 
 
 def priority(binding: np.ndarray, effect: np.ndarray) -> np.ndarray:

@@ -17,7 +17,7 @@ from epicast.io.text import StrPath, binary_format
 
 PRETRAINED_FOLDER = Path(__file__).parent.parent / "pretrained"
 # Each kind of file changes at its own pace. These are the newest versions, which are the ones written.
-FORMAT_VERSIONS = {"Epitome panel": 1, "Epitome model": 2, "Ocelot panel": 2, "Ocelot model": 2}
+FORMAT_VERSIONS = {"Epitome panel": 1, "Epitome model": 2, "Epitome DNA model": 1, "Ocelot panel": 2, "Ocelot model": 2}
 _BUILT_IN_FILTERS = {
     h5py.h5z.FILTER_DEFLATE,
     h5py.h5z.FILTER_SHUFFLE,

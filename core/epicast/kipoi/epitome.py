@@ -11,8 +11,9 @@ from kipoi.data import kipoi_dataloader
 from epicast.epitome import load_model, open_panel
 from epicast.epitome.model import PRETRAINED
 from epicast.epitome.panel.peaks import BIN_SIZE, bin_count, mark_spans
-from epicast.epitome.predictor import create_predictor
+from epicast.epitome.predictor import LOG_ODDS, create_predictor
 from epicast.epitome.scope import read_scope
+from epicast.epitome.segments import region_scores
 from epicast.epitome.trust.calibration import score_feature_rows
 from epicast.kipoi.base import IntervalLoader, IntervalModel, cells_argument, path_argument, signature, tracks_argument
 from epicast.kipoi.ragged import COLUMN, FEATURES, Block, unpack
@@ -45,6 +46,8 @@ class Dataloader(IntervalLoader):
             type: list
         liftover:
             doc: A UCSC chain from the peaks' assembly to the panel's, which the intervals are on.
+        fasta_file:
+            doc: The sequence of the panel's assembly (FASTA or 2bit), which sharpens the targets that have a motif.
         targets:
             doc: Set by the entry.
             type: list
@@ -68,6 +71,7 @@ class Dataloader(IntervalLoader):
         tracks: Mapping[str, str] | None = None,
         exclude_cells: Sequence[str] | None = None,
         liftover: str | None = None,
+        fasta_file: str | None = None,
         targets: Sequence[str] = (),
         model_file: str | None = None,
     ) -> None:
@@ -76,7 +80,9 @@ class Dataloader(IntervalLoader):
         self._targets = list(targets or model.targets)
         hidden = cells_argument(exclude_cells)
         # As on the command line, asking for all targets means those that the panel has.
-        predictor = create_predictor(references, model, self._targets if len(self._targets) == 1 else (), hidden)
+        named = self._targets if len(self._targets) == 1 else ()
+        genome = None if fasta_file is None else path_argument("fasta_file", fasta_file)
+        predictor = create_predictor(references, model, named, hidden, genome)
         if lacking := [target for target in self._targets if target not in predictor.targets]:
             log.warning("The panel lacks %s, whose columns get no value.", listed(lacking))
         chain = None if liftover is None else path_argument("liftover", liftover)
@@ -89,15 +95,20 @@ class Dataloader(IntervalLoader):
             scope.regions,
             BIN_SIZE,
             len(self._predictor.targets),
-            model.method.feature_count,
+            1 if genome else model.method.feature_count,
             signature(weights, self._targets),
         )
 
     def _blocks(self, chrom: str, first: np.ndarray, stop: np.ndarray) -> Iterator[Block]:
         wanted = np.zeros(bin_count(self._predictor.panel.genome.sizes[chrom]), bool)
         mark_spans(wanted, first, stop)
-        for target, segments in self._predictor.features(chrom, wanted):
-            yield Block(self._targets.index(target), *segments)
+        if self._predictor.dna:
+            # The second stage reads the first one's result, so its one feature is the finished log odds.
+            for target, (begin, end, values) in self._predictor.log_odds(chrom, wanted).items():
+                yield Block(self._targets.index(target), begin, end, values[:, None])
+        else:
+            for target, segments in self._predictor.features(chrom, wanted):
+                yield Block(self._targets.index(target), *segments)
 
     def _further_inputs(self, intervals: pd.DataFrame) -> dict[str, np.ndarray]:
         fitted = {target: (found.slope, found.intercept) for target, found in self._predictor.calibrations.items()}
@@ -119,7 +130,12 @@ class Model(IntervalModel):
         columns = table[:, COLUMN].astype(np.int32)
         for column in np.unique(columns):
             rows = np.flatnonzero(columns == column)
-            scores[:, column] = score_feature_rows(
-                self._method, self._targets[column], table[rows, FEATURES], owner[rows], x["calibration"][:, column]
-            )
+            features, lines = table[rows, FEATURES], x["calibration"][:, column]
+            if features.shape[1] == 1:
+                edges = np.searchsorted(owner[rows], np.arange(len(lines) + 1))
+                scores[:, column] = region_scores(LOG_ODDS.probabilities(features[:, 0]), edges[:-1], edges[1:])
+            else:
+                scores[:, column] = score_feature_rows(
+                    self._method, self._targets[column], features, owner[rows], lines
+                )
         return scores

@@ -20,6 +20,7 @@ from epicast.epitome.reports.run import (
     richest_chroms,
 )
 from epicast.epitome.trust.grades import GRADES, NO_BETTER
+from epicast.genome.motifs import CREDIT
 from epicast.names import file_stem, listed
 from epicast.reporting.report import Report
 
@@ -51,6 +52,8 @@ def prediction_report(
     if len(drawn := ranked.dropna(subset="precision_low")) > 1:
         _draw_ranges(report, drawn)
     report.table(_target_table(ranked), sortable=True)
+    if predictor.dna:
+        _describe_motifs(report, ranked.dropna(subset="motif"))
     if len(left_out):
         report.heading("Targets that were left out")
         report.paragraph("Name one as a target to get its probabilities all the same.")
@@ -86,6 +89,10 @@ def _opening(predictor: Predictor, ranked: pd.DataFrame, left_out: pd.DataFrame)
         counts = ", ".join(f"{grades[word]} {word}" for word in GRADES if word in grades)
         sentences.append(f"Epitome called peaks for {len(called)} target(s), whose predictions are graded {counts}.")
         sentences.append(f"The most reliable: {listed(called['target'][:5])}.")
+    if predictor.dna and len(alone := ranked[ranked["references"] == 0]):
+        sentences.append(f"No reference cell has {listed(alone['target'], 5)}, so the motif stands in for one.")
+        if len(shared := alone.dropna(subset="shares_motif_with")):
+            sentences.append(f"The motif of {listed(shared['target'], 5)} is a whole family's, and so are the peaks.")
     for reason, rows in ranked.groupby("no_peaks_because"):
         sentences.append(f"No peaks were called for {listed(rows['target'], 5)}: {reason}.")
     if len(left_out):
@@ -118,12 +125,20 @@ def _target_table(ranked: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(columns)
 
 
+def _describe_motifs(report: Report, ranked: pd.DataFrame) -> None:
+    report.heading("What the DNA added")
+    report.paragraph(
+        "These targets were predicted with their motifs, and any others as without DNA. Where a motif is shared and no "
+        f"reference was measured, the peaks are those of the family, whichever member the cell has. {CREDIT}"
+    )
+    headings = {"motif": "Motif", "shares_motif_with": "Shared with", "motif_alone_on": "Without references on"}
+    report.table(ranked[["target", *headings]].fillna("").rename(columns={"target": "Target", **headings}), True)
+
+
 def _draw_ranges(report: Report, ranked: pd.DataFrame) -> None:
     columns = -(-len(ranked) // _MOST_TARGETS_IN_A_COLUMN)
     rows = -(-len(ranked) // columns)
-    caption = (
-        "The precision to expect. Green is good, amber fair and red poor. Pale bars are estimated from like targets."
-    )
+    caption = "The precision to expect. Green is good, amber fair and red poor. Pale bars are estimated."
     with report.figure("grades", caption, (min(4.5 * columns, 9), 0.9 + 0.17 * rows)) as figure:
         for number, axes in enumerate(figure.subplots(1, columns, squeeze=False)[0]):
             part = ranked.iloc[number * rows : (number + 1) * rows]
