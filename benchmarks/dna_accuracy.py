@@ -24,6 +24,7 @@ from epicast.epitome.metrics import auprc
 from epicast.epitome.panel.peaks import marked_bins
 from epicast.epitome.panel.view import ACCESSIBILITY
 from epicast.epitome.query import panel_query
+from epicast.epitome.trust.activity import activity
 from epicast.epitome.trust.assessment import assess
 from epicast.epitome.variants.effects import effect, read_alleles
 from epicast.genome.chromosomes import Genome
@@ -137,7 +138,9 @@ def active() -> pd.DataFrame:
     rows = {}
     for cell in PANEL.cells:
         stage = open_stage(GENOME, load_motifs(), PANEL.without([cell])).with_query(panel_query(PANEL, cell))
-        answers = {factor: motif_activity(stage, factor) for factor in [*LINEAGE_FACTORS, *factors_of(cell)]}
+        # Without any references, this knows only the factors that every cell has.
+        answers = activity(stage.query[ACCESSIBILITY], PANEL.only_assays([]), [*LINEAGE_FACTORS, *factors_of(cell)])
+        answers |= {factor: motif_activity(stage, factor) for factor, word in answers.items() if word != "yes"}
         wrong = [factor for factor in factors_of(cell) if answers[factor] == "no"]
         rows[cell] = {name: answers[name] for name in LINEAGE_FACTORS}
         rows[cell] |= {"measured": len(factors_of(cell)), "wrongly no": ", ".join(wrong)}

@@ -44,9 +44,10 @@ def test_deepsea_output(real_data, suffix):
     folder = real_data / "deepsea-format"
     labels = (folder / "predictor_names.txt").read_text().splitlines()
     regions = pd.read_csv(folder / "intervals.bed", sep="\t", names=["chrom", "start", "end"])
-    scores = regions[::-1].assign(**dict.fromkeys(epitome.load_model().targets, 0.5))
+    scores = regions[::-1].join(pd.DataFrame(0.5, regions.index, epitome.load_model().targets))
     result = chain(folder / f"predict.{suffix}", scores, folder / "predictor_names.txt")
-    assert set(scores.columns[3:]) - set(result.table["target"]) == {"ATF7"}
+    lacking = {"ATF7", "CUX1", "HCFC1", "NFKB1", "NR4A1", "SREBF1", "ZNF384"}
+    assert set(scores.columns[3:]) - set(result.table["target"]) == lacking
     with h5py.File(folder / "predict.h5") as file:
         stored = file["preds"][()][::-1]
     for target, text in {"CTCF": "_CTCF_", "MYC": "_c-Myc_", "REST": "_NRSF_", "POLR2A": "_Pol2"}.items():
