@@ -48,6 +48,7 @@ def test_epitome_with_dna(entry, cli, peak_panel, query_file, test_data, mixed_i
     intervals = mixed_intervals(pd.read_csv(query_file, sep="\t", header=None), 100)
     genome = test_data / "dna" / "genome.fa.gz"
     options = ["--panel", peak_panel.path, "--regions", intervals, "--fasta", genome, "--no-report"]
+    options += [f"--target={target}" for target in peak_panel.targets]
     cli("epitome", "predict", query_file, *options, "-o", tmp_path)
     arguments = {"intervals_file": intervals, "peaks_file": query_file, "panel": peak_panel.path}
     model = entry("Epitome/all")
@@ -118,7 +119,7 @@ def test_intervals_without_any_value(entry, tmp_path, simulated, query_file):
         ("Epitome/CTCF", {"panel": "example/intervals.bed"}, "is not an Epitome panel"),
         ("Epitome/CTCF", {"panel": "../Ocelot/example/panel.h5"}, "is an Ocelot panel"),
         ("Epitome/CTCF", {"exclude_cells": ["simulatd1"]}, "Did you mean 'simulated1'"),
-        ("Epitome/CTCF", {"tracks": {"H3K27ac": "example/peaks.narrowPeak"}}, "cannot use H3K27ac"),
+        ("Epitome/CTCF", {"tracks": {"MAX": "example/peaks.narrowPeak"}}, "cannot use MAX"),
         ("Epitome/CTCF", {"targets": ["MAX"]}, "other weights or targets"),
         ("Ocelot/H3K4me3", {"cell": None}, "either 'tracks'"),
         ("Ocelot/H3K4me3", {"cell": None, "tracks": ["a.bigWig"]}, "must give a file for each assay"),
