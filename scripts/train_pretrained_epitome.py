@@ -101,7 +101,7 @@ def target_rows(model: epitome.Model, panel: epitome.Panel, metrics: pd.DataFram
     """The card's row for each target, for a query as deep as the panel's."""
     means = metrics.pivot_table(["auprc", "paper_auprc"], "target", "method").round(3)
     overlap = overlaps(panel, model.targets)
-    for target, calibration in model.calibrations[panel.checksum].items():
+    for target, calibration in model.calibrations[panel.fingerprint].items():
         references = len(panel.references(target))
         inputs = grades.range_inputs(
             target, calibration, calibration.best_point, references, overlap[target], grades.DEEP
@@ -133,7 +133,7 @@ def main(folder: Path) -> None:
     )
     scores = {cell: bin_scores(hidden_predictor(cell, folder), panel, cell, ["chr9"]) for cell in HIDDEN_CELLS}
     metrics = pd.concat(metrics_table(own, cell) for cell, own in scores.items())
-    model.calibrations[lifted.checksum] = fit_calibrations(model.method, lifted, model.targets, "chr7")
+    model.calibrations[lifted.fingerprint] = fit_calibrations(model.method, lifted, model.targets, "chr7")
     model.card["training_data"] = "ENCODE peaks of the public panel encode-hg19"
     model.card["held_out_method"] = HELD_OUT_METHOD
     model.card["held_out"] = list(target_rows(model, panel, metrics))

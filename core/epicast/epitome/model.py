@@ -35,7 +35,7 @@ class Model:
     Attributes
     ----------
     calibrations
-        By the checksum of a panel, and then by target, how scores become probabilities and peaks there.
+        By the fingerprint of a panel, and then by target, how scores become probabilities and peaks there.
     card
         What the model was trained on, its settings and its scores, as `epicast info` shows them.
     """
@@ -64,7 +64,8 @@ class Model:
 
     def calibrations_for(self, panel: Panel, targets: Sequence[str]) -> dict[str, Calibration]:
         """Those stored for this very panel, else ones fitted on it once. No figure comes from another panel."""
-        found = dict(self.calibrations.get(panel.checksum, {}))
+        # Format 1 knows its panel by the tracks' checksum alone.
+        found = dict(self.calibrations.get(panel.fingerprint) or self.calibrations.get(panel.checksum, {}))
         if wanted := [target for target in targets if target not in found]:
             found |= self._fitted_on(panel, wanted)
         if uncalibrated := [target for target in targets if target not in found]:
@@ -72,7 +73,7 @@ class Model:
         return {target: found[target] for target in targets}
 
     def _fitted_on(self, panel: Panel, targets: Sequence[str]) -> dict[str, Calibration]:
-        fitted_for = f"{__version__} {self.checksum} {panel.checksum}"
+        fitted_for = f"{__version__} {self.checksum} {panel.fingerprint}"
         digests = {target: hashlib.sha256(f"{fitted_for} {target}".encode()).hexdigest() for target in targets}
         files = {target: f"calibration-{digest[:24]}.json" for target, digest in digests.items()}
         missing = [target for target in targets if not holds(files[target])]

@@ -86,7 +86,7 @@ def train(
             "the model, in at least two cells."
         )
     validation = {target: calibration.best_point._asdict() for target, calibration in measured.items()}
-    model = Model(trained, {panel.checksum: calibrations}, card | {"validation": validation})
+    model = Model(trained, {panel.fingerprint: calibrations}, card | {"validation": validation})
     if output:
         model.save(output)
     return model

@@ -11,7 +11,7 @@ from epicast.names import listed
 log = logging.getLogger(__name__)
 
 RECORD = ".epicast-runs.json"
-_RESULT_SUFFIXES = (".bigWig", ".bed", ".tsv", ".html", ".png")
+_RESULT_SUFFIXES = (".bigWig", ".bed", ".narrowPeak", ".tsv", ".html", ".png")
 
 # By path within the folder, each file's size, its time of change, and a checksum of its run's input files.
 Run = dict[str, list[int]]
@@ -33,22 +33,26 @@ def read_runs(folder: Path) -> list[Run]:
     return [run for run in unchanged if run]
 
 
-def has_same_inputs(run: Run, other: Run) -> bool:
-    return {stamp[-1] for stamp in run.values()} == {stamp[-1] for stamp in other.values()}
+def still_valid(earlier: Run, new: Run) -> Run:
+    """The other tracks of an earlier run on the same input files, each with the files that are named after it."""
+    if {stamp[-1] for stamp in earlier.values()} != {stamp[-1] for stamp in new.values()}:
+        return {}
+    tracks = {name.removesuffix(".bigWig") for name in earlier.keys() - new.keys() if name.endswith(".bigWig")}
+    return {name: stamp for name, stamp in earlier.items() if name.rpartition(".")[0] in tracks}
 
 
-def make_way(folder: Path, replaced_runs: list[Run], new: Run, inputs: set[Path]) -> None:
-    """Move what `new` would leave of the `replaced_runs` to a subfolder. Inputs stay, and so do unrecorded files."""
+def make_way(folder: Path, replaced_runs: list[Run], current: Run, written: set[str], inputs: set[Path]) -> None:
+    """Move what is not `current` of the `replaced_runs` to a subfolder. Inputs stay, and so do unrecorded files."""
     recorded = {name for run in replaced_runs for name in run}
-    if leftovers := sorted(name for name in recorded - set(new) if folder / name not in inputs):
+    if leftovers := sorted(name for name in recorded - set(current) if folder / name not in inputs):
         aside = next(path for number in count(1) if not (path := folder / f"earlier-run-{number}").exists())
         for name in leftovers:
             (aside / name).parent.mkdir(parents=True, exist_ok=True)
             (folder / name).rename(aside / name)
         log.warning("Moved the other results of an earlier run to %s: %s.", aside, listed(leftovers, 8))
-    if replaced := sorted(name for name in new if (folder / name).exists()):
+    if replaced := sorted(name for name in written if (folder / name).exists()):
         log.warning("Replaced in %s: %s.", folder, listed(replaced, 8))
-        others = (file for file in folder.iterdir() if file.name not in new and file not in inputs)
+        others = (file for file in folder.iterdir() if file.name not in written and file not in inputs)
         if kept := sorted(file.name for file in others if file.suffix in _RESULT_SUFFIXES):
             log.warning("Also there, but not from this run: %s.", listed(kept, 8))
 

@@ -84,8 +84,8 @@ def atomic_file(path: StrPath) -> Iterator[Path]:
 def atomic_folder(path: StrPath, inputs: Iterable[object] = ()) -> Iterator[Path]:
     """A temporary folder whose files move into `path` when the block ends without an error.
 
-    Nothing moves if a result would replace one of the paths among `inputs`. If results of an earlier run on
-    other input files are replaced, the rest of that run moves to a subfolder. All other files in `path` stay.
+    Nothing moves if a result would replace one of the paths among `inputs`. If results of an earlier run are
+    replaced, what is no longer valid of that run moves to a subfolder. All other files in `path` stay.
     """
     destination = Path(path).resolve()
     protected = {Path(file).resolve() for file in inputs if isinstance(file, str | os.PathLike)}
@@ -96,15 +96,14 @@ def atomic_folder(path: StrPath, inputs: Iterable[object] = ()) -> Iterator[Path
         if clashes := [target for target in targets if target.resolve() in protected or target.is_dir()]:
             raise EpicastError(f"A result would replace {clashes[0]}. Choose another output folder.")
         earlier = earlier_runs.read_runs(destination)
-        overlapping = [other for other in earlier if other.keys() & run.keys()]
-        replaced = [other for other in overlapping if not earlier_runs.has_same_inputs(other, run)]
-        continued = {name: stamp for other in overlapping if other not in replaced for name, stamp in other.items()}
-        kept = [other for other in earlier if other not in overlapping]
-        (staging / earlier_runs.RECORD).write_text(json.dumps([*kept, continued | run]))
+        replaced = [other for other in earlier if other.keys() & run.keys()]
+        kept = [other for other in earlier if other not in replaced]
+        valid = {name: stamp for other in replaced for name, stamp in earlier_runs.still_valid(other, run).items()}
+        (staging / earlier_runs.RECORD).write_text(json.dumps([*kept, valid | run]))
         names = [*run, earlier_runs.RECORD] if run else []
         for name in names:
             _flush(staging / name)
-        earlier_runs.make_way(destination, replaced, run, protected)
+        earlier_runs.make_way(destination, replaced, valid | run, set(run), protected)
         for name in names:
             _publish(staging / name, destination / name)
 

@@ -41,12 +41,22 @@ def test_what_is_no_whole_profile_is_refused(peaks, peak_panel, simulated):
             epitome.predict(selection, peak_panel, None, ["CTCF"])
 
 
-def test_a_reference_that_stops_halfway_is_refused(simulated, peak_panel, tmp_path):
-    own = pd.read_csv(simulated / "skin1.DNase.narrowPeak.gz", sep="\t", header=None)
-    own[(own[0] != "chr1") | (own[2] < 1_000_000)].to_csv(tmp_path / "cut", sep="\t", header=False, index=False)
+@pytest.mark.parametrize("assay", ["DNase", "CTCF"])
+def test_a_reference_that_stops_halfway_is_refused(simulated, peak_panel, tmp_path, assay):
+    own = pd.read_csv(simulated / f"skin1.{assay}.narrowPeak.gz", sep="\t", header=None)
+    own[(own[0] != "chr1") | (own[2] < 500_000)].to_csv(tmp_path / "cut", sep="\t", header=False, index=False)
     sheet = [
-        replace(row, file=tmp_path / "cut") if (row.cell, row.assay) == ("skin1", "DNase") else row
+        replace(row, file=tmp_path / "cut") if (row.cell, row.assay) == ("skin1", assay) else row
         for row in read_sheet(simulated / "sheet.tsv")
     ]
-    with pytest.raises(EpicastError, match="no peak along much of chr1.*missing_chroms"):
+    with pytest.raises(EpicastError, match="no peak along much of chr1"):
         epitome.build_panel(sheet, peak_panel.genome, tmp_path / "panel")
+
+
+def test_a_blacklist_makes_another_panel_with_figures_of_its_own(simulated, peak_panel, query_file, tmp_path):
+    blacklist = pd.DataFrame([("chr7", 0, 1_000_000)])
+    masked = epitome.build_panel(simulated / "sheet.tsv", peak_panel.genome, tmp_path / "panel", blacklist)
+    first, second = (
+        epitome.predict(query_file, panel, None, ["MAX"], chroms=["chr9"]) for panel in (peak_panel, masked)
+    )
+    assert first.summary["validation_precision"][0] != second.summary["validation_precision"][0]

@@ -11,7 +11,7 @@ import numpy as np
 from epicast.epitome.default import kernels
 from epicast.epitome.default.evidence import EXTRA_ASSAYS, Evidence, Sites, TargetSites
 from epicast.epitome.default.kernels import AROUND, COVERED, DEPTH, MARKED, NEAR, STRENGTH, STRONG_SUMMIT
-from epicast.epitome.panel.peaks import BIN_SIZE, NO_PEAKS
+from epicast.epitome.panel.peaks import BIN_SIZE, NO_PEAKS, in_gaps
 from epicast.epitome.panel.view import ACCESSIBILITY
 from epicast.names import is_histone
 
@@ -147,13 +147,14 @@ def _habits(evidence: Evidence, target: str) -> np.ndarray:
     bins = peaks["summit"] // BIN_SIZE
     breadth, open_in_query = evidence.share_marked(ACCESSIBILITY, bins), evidence.query_open[bins]
     is_specific = (breadth > 0) & (breadth < _MOST_BREADTH_IF_SPECIFIC)
+    is_measured = ~in_gaps(evidence.gaps, peaks["summit"])
     # Each comes with a usual value, towards which a chromosome with few peaks is pulled.
     habits = [
         (breadth, 0.5),
         (breadth == 0, 0.2),
         (is_specific, 0.2),
-        (open_in_query, 0.5),
-        (open_in_query[is_specific], 0.2),
+        (open_in_query[is_measured], 0.5),
+        (open_in_query[is_measured & is_specific], 0.2),
         (evidence.share_marked("H3K4me3", bins), 0.3),
         (evidence.share_marked("CTCF", bins), 0.2),
         (np.log(peaks["end"] - peaks["start"]), 6),

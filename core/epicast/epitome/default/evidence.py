@@ -33,6 +33,8 @@ class Evidence:
         Those of `EXTRA_ASSAYS` that the query happens to have.
     context
         The panel's assays that every target sees.
+    gaps
+        The (start, end) of stretches in which the query was not measured.
     """
 
     panel: Panel
@@ -41,6 +43,7 @@ class Evidence:
     extras: dict[str, Weighted]
     context: Sequence[str]
     radii: Sequence[int]
+    gaps: np.ndarray | None = None
     _kept: dict[tuple[object, ...], Any] = field(default_factory=dict)
 
     def once(self, key: tuple[object, ...], compute: Callable[[], Value]) -> Value:

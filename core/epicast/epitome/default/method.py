@@ -60,7 +60,9 @@ class DefaultMethod:
         """The part of a panel that predictions read."""
         if missing := [assay for assay in self.similarity if assay not in panel.targets]:
             raise EpicastError(f"This model compares cells by {listed(missing)}, which the panel lacks.")
-        return panel.only_assays([*targets, *self.recipe.context, *self.similarity, *EXTRA_ASSAYS])
+        return panel.having(ACCESSIBILITY).only_assays(
+            [*targets, *self.recipe.context, *self.similarity, *EXTRA_ASSAYS]
+        )
 
     def prepare(self, panel: Panel, chromosome: Chromosome, query: Query) -> "_Scorer":
         weighted = {
@@ -69,7 +71,8 @@ class DefaultMethod:
             if chromosome.name in track.peaks
         }
         needed = {assay: weighted.pop(assay) for assay in (ACCESSIBILITY, *self.similarity)}
-        evidence = Evidence(panel, chromosome, needed, weighted, self.recipe.context, self.recipe.radii)
+        gaps = query[ACCESSIBILITY].gaps.get(chromosome.name)
+        evidence = Evidence(panel, chromosome, needed, weighted, self.recipe.context, self.recipe.radii, gaps)
         return _Scorer(self, ChromosomeFeatures(evidence, self.recipe))
 
     def vector_of(self, target: str) -> int:

@@ -10,7 +10,7 @@ from epicast.epitome.default.features import Recipe
 from epicast.epitome.default.method import DefaultMethod
 from epicast.epitome.default.network import BATCH, Examples, fit_target_network
 from epicast.epitome.default.sampling import Drawn, Sampler
-from epicast.epitome.panel.view import Panel
+from epicast.epitome.panel.view import ACCESSIBILITY, Panel
 from epicast.errors import EpicastError
 from epicast.execution import map_tasks
 from epicast.names import is_histone, listed
@@ -48,7 +48,9 @@ def train_default(
     helping = {helper: references[helper] for helper in helpers}
     _add_to_plan(plan, panel, helping, _HELPERS_SHARE * rows, _CHROMS_PER_HELPER, rng)
 
-    sampler = Sampler(panel.only_assays([*targets, *context, *similarity, *EXTRA_ASSAYS]), recipe, seed)
+    sampler = Sampler(
+        panel.having(ACCESSIBILITY).only_assays([*targets, *context, *similarity, *EXTRA_ASSAYS]), recipe, seed
+    )
     parts = [part for drawn in map_tasks(sampler.draw, list(plan.items()), "Sampling") for part in drawn]
     if unseen := sorted(set(targets) - {part.target for part in parts}):
         raise EpicastError(f"Too few references: no training chromosome has {listed(unseen)} peaks.")

@@ -6,7 +6,7 @@ from itertools import chain
 from pathlib import Path
 
 from epicast.epitome.panel.assembly import check_assembly
-from epicast.epitome.panel.completeness import CommonSites, check_reference
+from epicast.epitome.panel.completeness import CommonSites, check_not_cut, whole_profile
 from epicast.epitome.panel.peaks import Track, consensus, replicate_track
 from epicast.epitome.panel.view import ACCESSIBILITY, KIND, Panel, read_panel, write_panel
 from epicast.errors import EpicastError
@@ -64,17 +64,24 @@ def build_panel(
         raise EpicastError(f"A panel holds at most {MAX_TRACKS:,} tracks.")
     with atomic_file(output) as staged:
         gather_tracks(groups, genome, staged, blacklist, liftover and rereadable(liftover), base)
-        panel = read_panel(staged)
-        for (cell, assay), info in panel.tracks.items():
-            if assay == ACCESSIBILITY and (cell, info.assay) in groups and len(panel.cells) > 2:
-                track, others, source = (
-                    panel.track(cell, assay),
-                    panel.without([cell]),
-                    groups[cell, info.assay][0].file,
-                )
-                check_assembly(track, assay, others, source)
-                check_reference(track, CommonSites.of(others, remember=False), source)
+        _check_tracks(read_panel(staged), groups)
     return read_panel(output)
+
+
+def _check_tracks(panel: Panel, added: dict[tuple[str, str], list[Experiment]]) -> None:
+    sites = CommonSites.of(panel, remember=False)
+    for (cell, assay), info in panel.tracks.items():
+        if (cell, info.assay) not in added:
+            continue
+        track, source, own_sites = panel.track(cell, assay), added[cell, info.assay][0].file, sites
+        if assay == ACCESSIBILITY:
+            # A cell must not vouch for itself.
+            others = panel.without([cell])
+            own_sites = CommonSites.of(others, remember=False)
+            if len(others.cells) > 1:
+                check_assembly(track, assay, others, source)
+            whole_profile(track, own_sites, source)
+        check_not_cut(track, own_sites, source)
 
 
 def gather_tracks(

@@ -83,6 +83,11 @@ def marked_bins(tracks: Iterable[np.ndarray], bins: int, margin: int = 0) -> np.
     return marked
 
 
+def in_gaps(gaps: np.ndarray | None, positions: np.ndarray) -> np.ndarray:
+    """Whether each position lies in one of a chromosome's `Track.gaps`."""
+    return np.searchsorted([] if gaps is None else gaps.ravel(), positions, "right") % 2 == 1
+
+
 def meets(peaks: np.ndarray, positions: np.ndarray, margin: int = BIN_SIZE // 2) -> np.ndarray:
     """Whether each position lies within `margin` bases of one of a chromosome's peaks."""
     begun = np.searchsorted(peaks["start"], positions + margin, "right")

@@ -70,6 +70,7 @@ class Panel(PanelView[TrackInfo]):
     """Reference cells and their peaks, which stay on disk until a chromosome is read. See `open_panel`."""
 
     genome: Genome
+    blacklist_checksum: str
 
     @cached_property
     def targets(self) -> list[str]:
@@ -80,6 +81,13 @@ class Panel(PanelView[TrackInfo]):
     def checksum(self) -> str:
         """Equal for two panels, or views, that hold the same tracks."""
         content = sorted((*key, track.checksum) for key, track in self.tracks.items())
+        return hashlib.sha256(repr(content).encode()).hexdigest()
+
+    @property
+    def fingerprint(self) -> str:
+        """Equal for two panels, or views, that give the same results: also in genome, blacklist and what they lack."""
+        unmeasured = sorted((*key, track.missing_chroms) for key, track in self.tracks.items())
+        content = self.checksum, self.genome.sizes, self.blacklist_checksum, unmeasured
         return hashlib.sha256(repr(content).encode()).hexdigest()
 
     @cached_property
@@ -166,7 +174,10 @@ def _in_order(peaks: np.ndarray, size: int) -> bool:
 
 def read_panel(path: StrPath) -> Panel:
     description = containers.describe(path, KIND)
-    with containers.reading(path):
+    with containers.reading(path) as file:
+        blacklist = [
+            (row, regions[()][["start", "end"]].tolist()) for row, regions in file.get("blacklist", {}).items()
+        ]
         genome = Genome({str(chrom): int(size) for chrom, size in description["chrom_sizes"].items()})
         tracks = {
             (str(entry["cell"]), str(entry["assay"])): TrackInfo(
@@ -182,7 +193,7 @@ def read_panel(path: StrPath) -> Panel:
     for assay in ACCESSIBILITY_ASSAYS:
         for cell in [cell for cell, measured in tracks if measured == assay and (cell, ACCESSIBILITY) not in tracks]:
             tracks[cell, ACCESSIBILITY] = tracks.pop((cell, assay))
-    return Panel(Path(path).resolve(), tracks, genome)
+    return Panel(Path(path).resolve(), tracks, genome, hashlib.sha256(repr(blacklist).encode()).hexdigest())
 
 
 def write_panel(

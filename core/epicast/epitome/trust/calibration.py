@@ -146,13 +146,15 @@ def _pooled(histograms: Sequence[np.ndarray], averages: Sequence[float]) -> Cali
     """One calibration from each left-out cell's histogram, and the auPRC that the others' average had there."""
     total = np.sum(histograms, axis=0)
     fitted = fit_platt(total)
-    by_cell = [_with_curves(fitted.slope, fitted.intercept, histogram).precision for histogram in histograms]
+    by_cell = np.array([_with_curves(fitted.slope, fitted.intercept, histogram).precision for histogram in histograms])
+    # A precision of 0 stands for too few calls to judge.
+    lowest = np.where(by_cell > 0, by_cell, fitted.precision).min(axis=0)
     return replace(
         fitted,
         auprc=round(float(np.mean(list(map(auprc_of_counts, histograms)))), 4),
         auprc_of_average=round(float(np.mean(averages)), 4),
         share_bound=round(float(total[1].sum() / total.sum()), 6),
-        lowest_precision=np.min(by_cell, axis=0).tolist(),
+        lowest_precision=lowest.tolist(),
     )
 
 

@@ -129,7 +129,6 @@ _WITHOUT_HEADER: tuple[tuple[Callable[[Fields], bool], Layout], ...] = (
 _WITH_HEADER = (
     ("seqnames", "a GRanges table", 1, ()),
     ("abssummit", "MACS's table", 1, ()),
-    ("foldenrichment", "MACS's table", 1, ()),
     ("peakid", "HOMER's table", 1, ("normalizedtagcount", "findpeaksscore")),
     ("geneid", "SAF", 1, ()),
     ("startposition", "BioMart's table", 1, ()),
