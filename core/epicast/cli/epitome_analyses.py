@@ -5,7 +5,14 @@ from typing import Any
 import click
 
 from epicast.cli import options as common
-from epicast.cli.epitome import liftover_option, required_targets_option, targets_option, tracks_option
+from epicast.cli.epitome import (
+    fasta_option,
+    liftover_option,
+    motifs_option,
+    required_targets_option,
+    targets_option,
+    tracks_option,
+)
 from epicast.cli.options import INPUT_FILE, StrictCommand, option, show, together
 
 held_out_option = option(
@@ -15,6 +22,7 @@ held_out_option = option(
     metavar="CELL",
     help="A panel cell to hide and then predict. Default: up to four.",
 )
+_TARGETS_SHOWN = 20
 fold_options = together(held_out_option, common.method_option, common.seed_option, common.result_options)
 
 
@@ -108,18 +116,29 @@ def shapley(**arguments: Any) -> None:
     show_default=True,
     help="Keep a sample with more called peaks from looking more bound everywhere.",
 )
+@fasta_option
+@motifs_option
 @common.exclude_option
 @liftover_option
 @common.result_options
 def compare(**arguments: Any) -> None:
-    """Find the regions and targets that change across samples.
+    """Find which factors differ between samples, and where.
 
-    SHEET has the columns cell and file: a name and accessibility peaks for each sample, such as the steps of a time
-    course. Writes scores/T.tsv (regions by samples) for each target T, regions.tsv, targets.tsv and samples.tsv.
+    SHEET has the columns cell and file: a name for each sample, and its accessibility as peaks, a BAM, fragments, a
+    bigWig or a bedGraph. Samples with one value in a column group are replicates. Writes targets.tsv (each factor's
+    effect and q-value), activity.tsv (factors by samples), regions.tsv (the sites that change most), scores/T.tsv
+    (regions by samples) and samples.tsv.
+
+    \b
+    Example:
+      epicast epitome compare samples.csv --panel encode-hg38 -o differences
     """
     from epicast import epitome
 
-    show(epitome.compare_samples(**arguments).targets)
+    targets = epitome.compare_samples(**arguments).targets
+    clearest = targets[["target", "higher_in", "effect", "q_value", "gained", "lost", "turnover"]].head(_TARGETS_SHOWN)
+    show(clearest.assign(q_value=clearest["q_value"].map("{:.2g}".format, na_action="ignore")))
+    click.echo(f"Wrote {arguments['output']}: all {len(targets)} target(s) are in targets.tsv.", err=True)
 
 
 @click.command(cls=StrictCommand)

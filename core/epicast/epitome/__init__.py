@@ -14,7 +14,8 @@ from epicast.epitome.panel.building import build_panel
 from epicast.epitome.panel.public import open_panel
 from epicast.epitome.panel.view import Panel
 from epicast.epitome.prediction import Prediction, predict
-from epicast.epitome.single_cell.clusters import cluster_peaks, predict_clusters
+from epicast.epitome.single_cell.clusters import cluster_peaks
+from epicast.epitome.single_cell.prediction import predict_clusters
 from epicast.epitome.training import train
 from epicast.epitome.variants.ranking import RankedVariants, rank_variants
 

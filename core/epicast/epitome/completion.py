@@ -102,6 +102,12 @@ def read_samples(sheet: StrPath) -> dict[str, Path]:
     return samples
 
 
+def read_groups(sheet: StrPath) -> dict[str, str]:
+    """The `group` of each sample that has one."""
+    rows = read_table(sheet, ("cell", "file"), "a sample sheet").values()
+    return {row["cell"]: row["group"] for row in rows if row.get("group")}
+
+
 def predict_samples(
     samples: Mapping[str, Intervals] | StrPath,
     panel: Panel | StrPath,
@@ -114,6 +120,8 @@ def predict_samples(
     precision: float | None = None,
     exclude_cells: Sequence[str] = (),
     liftover: StrPath | None = None,
+    fasta: StrPath | None = None,
+    motifs: StrPath | None = None,
 ) -> SamplePredictions:
     """`predict` for each of `samples`: accessibility peaks by name, or a sheet with `cell` and `file`.
 
@@ -126,7 +134,7 @@ def predict_samples(
         raise EpicastError("There is no sample with accessibility peaks.")
     if output is None and regions is None:
         raise EpicastError("Give regions to score, or an output folder for whole tracks.")
-    predictor = create_predictor(panel, model, targets, exclude_cells)
+    predictor = create_predictor(panel, model, targets, exclude_cells, fasta, motifs)
     predictor = predictor if targets else _without_losers(predictor)
     scope = read_scope(predictor.panel, chroms, regions, liftover)
     job = _Job(predictor, scope, precision, rereadable(liftover).resolve() if liftover else None)
@@ -152,6 +160,8 @@ def predict_samples(
         "regions": None if scope.regions is None else _checksum(result_table(scope.regions, {})),
         "precision": precision,
         "liftover": job.liftover and fingerprint(job.liftover),
+        "fasta": fasta and fingerprint(rereadable(fasta)),
+        "motifs": motifs and fingerprint(rereadable(motifs)),
     }
     with resumable_folder(output, settings) as folder:
         for name in (name for name, source in given.items() if needs_calling(source)):

@@ -83,8 +83,7 @@ def write_peak_files(folder: Path, seed: int = 0) -> None:
     for cell, lineage in CELLS.items():
         for assay, peaks in tissue.cell(lineage):
             name = f"{cell}.{assay}.narrowPeak.gz"
-            text = peaks.to_csv(sep="\t", header=False, index=False)
-            (folder / name).write_bytes(gzip.compress(text.encode(), mtime=0))
+            _write_peaks(peaks, folder / name)
             if cell != "query":
                 sheet.append(f"{cell}\t{assay}\t{name}")
             elif assay == "DNase":
@@ -93,3 +92,23 @@ def write_peak_files(folder: Path, seed: int = 0) -> None:
     (folder / "sheet.tsv").write_text("\n".join(sheet) + "\n")
     (folder / "genome.sizes").write_text("".join(f"{chrom}\t{size}\n" for chrom, size in GENOME.sizes.items()))
     (folder / "blacklist.bed").write_text("chr1\t0\t10000\nchr9\t700000\t705000\n")
+
+
+def write_treated_samples(folder: Path, seed: int = 0) -> None:
+    """Add `samples.csv` to the folder of `write_peak_files`: the query twice, and twice without most CTCF sites."""
+    rng, sheet = np.random.default_rng(seed), ["cell,group,file"]
+    peaks, sites = (
+        pd.read_csv(folder / f"query.{assay}.narrowPeak.gz", sep="\t", header=None) for assay in ("DNase", "CTCF")
+    )
+    pairs = peaks.reset_index().merge(sites, on=0)
+    is_bound = peaks.index.isin(pairs["index"][(pairs["1_x"] < pairs["2_y"]) & (pairs["1_y"] < pairs["2_x"])])
+    for group, chance_if_bound in {"control": 0.9, "treated": 0.2}.items():
+        for name in (f"{group}1", f"{group}2"):
+            kept = peaks[rng.random(len(peaks)) < np.where(is_bound, chance_if_bound, 0.9)]
+            _write_peaks(kept, folder / f"{name}.ATAC.narrowPeak.gz")
+            sheet.append(f"{name},{group},{name}.ATAC.narrowPeak.gz")
+    (folder / "samples.csv").write_text("\n".join(sheet) + "\n")
+
+
+def _write_peaks(peaks: pd.DataFrame, path: Path) -> None:
+    path.write_bytes(gzip.compress(peaks.to_csv(sep="\t", header=False, index=False).encode(), mtime=0))

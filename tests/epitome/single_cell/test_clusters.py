@@ -2,6 +2,7 @@ import gzip
 import shutil
 
 import anndata
+import bioframe
 import h5py
 import numpy as np
 import pandas as pd
@@ -11,6 +12,7 @@ from scipy import io, sparse
 from epicast import EpicastError, epitome
 from epicast.epitome import cluster_peaks
 from epicast.epitome.single_cell import matrices
+from epicast.genome.intervals import read_intervals
 from epicast.simulation.single_cell import simulate_cells, write_single_cell_files
 
 
@@ -55,12 +57,12 @@ def test_worked_case(caplog):
     assert "1 feature(s)" in caplog.text and "1 of 4 cells" in caplog.text
 
 
-def test_a_shallow_cluster_lowers_the_others_peaks_but_a_tiny_one_does_not(caplog):
+def test_a_shallow_cluster_lowers_the_others_peaks_and_a_tiny_one_is_left_out(caplog):
     counts = np.array([[9] * 10, [1] * 7 + [0] * 3, [1] * 2 + [0] * 8])
     obs = pd.DataFrame({"cluster": ["deep", "shallow", "tiny"]}, index=list("abc"))
     found = cluster_peaks(anndata.AnnData(counts, obs, pd.DataFrame(index=[f"1:{n}0-{n}5" for n in range(10)])))
-    assert [len(peaks) for peaks in found.values()] == [7, 7, 2]
-    assert "Cluster tiny has reads in far fewer" in caplog.text
+    assert [len(peaks) for peaks in found.values()] == [7, 7]
+    assert "Left out cluster tiny, which has reads in only 2" in caplog.text
 
 
 def test_strength_follows_the_summed_counts(cells, expected):
@@ -168,3 +170,47 @@ def test_command_with_three_separate_files(folder, test_data, trained, cli, tmp_
     # The regions are the blood cell's own peaks.
     assert table["blood"].mean() > table["liver"].mean()
     assert (tmp_path / "out" / "liver" / "CTCF.bigWig").exists()
+
+
+def test_markers_are_the_factors_whose_sites_a_cluster_has_open(simulated, peak_panel, tmp_path):
+    peaks, sites = (read_intervals(simulated / f"query.{assay}.narrowPeak.gz") for assay in ("DNase", "CTCF"))
+    is_bound = bioframe.count_overlaps(peaks, sites)["count"] > 0
+    bulk = {"with": peaks, "without": peaks[~is_bound], "also without": peaks[~is_bound]}
+    simulate_cells(bulk, {"with": 1000, "without": 5000, "also without": 1000}, 30).write_10x(tmp_path)
+    result = epitome.predict_clusters(
+        tmp_path, tmp_path / "clusters.csv", peak_panel, markers_only=True, output=tmp_path / "out"
+    )
+    table = pd.read_csv(tmp_path / "out" / "markers.tsv", sep="\t")
+    assert table.query("cluster == 'with' and effect > 0 and q_value < 0.05")["target"].tolist() == ["CTCF"]
+    for markers in (result.to_anndata(), anndata.read_h5ad(tmp_path / "out" / "markers.h5ad")):
+        assert markers.to_df()["CTCF"].idxmax() == markers.to_df("effect")["CTCF"].idxmax() == "with"
+    assert "with: CTCF." in (tmp_path / "out" / "report.html").read_text()
+    assert not list((tmp_path / "out").rglob("*.bigWig"))
+
+
+def test_a_cluster_that_is_no_whole_profile_costs_the_others_nothing(cells, simulated, trained, caplog):
+    # Its reads lie in the peaks that the other cells have least open.
+    odd = cells[:1].copy()
+    totals = np.asarray(cells.X.sum(axis=0))
+    odd.X, odd.obs = sparse.csr_matrix(totals.max() + 1 - totals), pd.DataFrame({"leiden": ["odd"]}, ["odd"])
+    result = epitome.predict_clusters(
+        anndata.concat([cells, odd]), "leiden", *trained, peaks_per_cluster=700, regions=simulated / "regions.bed"
+    )
+    assert result.samples == ["blood", "liver"] and "Left out cluster odd" in caplog.text
+    assert result.to_anndata().obsm["activity"].index.tolist() == result.samples
+
+
+def test_fragments_with_labels_give_a_result_per_cluster(test_data, simulated, trained, cli, tmp_path):
+    labels = pd.read_csv(test_data / "reads" / "clusters.csv")
+    labels.to_csv(tmp_path / "labels", sep="\t", header=False, index=False)
+    command = ["epitome", "clusters", test_data / "reads" / "fragments.tsv.gz", "--panel", trained[0], "--threads", 1]
+    options = ["--model", trained[1], "--regions", simulated / "regions.bed", "-o", out := tmp_path / "out"]
+    cli(*command, "--clusters", tmp_path / "labels", *options)
+    assert list(pd.read_csv(out / "CTCF.tsv", sep="\t"))[3:] == ["blood", "liver"]
+    blood, liver = (read_intervals(out / "called_peaks" / f"{name}.narrowPeak") for name in ("blood", "liver"))
+    source = read_intervals(simulated / "liver1.DNase.narrowPeak.gz")
+    assert len(bioframe.setdiff(liver, source)) < len(bioframe.setdiff(blood, source)) / 2
+    assert "MACS3 called" in (out / "report.html").read_text()
+    assert "Add --clusters" in cli(*command, "-o", tmp_path / "none", fails=True)
+    other_labels = test_data / "single-cell" / "clusters.csv"
+    assert "prefixes and suffixes" in cli(*command, "--clusters", other_labels, "-o", tmp_path / "none", fails=True)

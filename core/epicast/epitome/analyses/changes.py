@@ -1,40 +1,47 @@
-"""Several samples at once, such as a time course: the regions and targets that change (the paper's Figure 5)."""
+"""Several samples at once, such as a time course: the targets and regions that change (the paper's Figure 5)."""
 
 import logging
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
-from functools import partial
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
 
-import numpy as np
 import pandas as pd
 
-from epicast.epitome.analyses.depth import drop_marginal_sites, match_peak_counts, match_quantiles, union_of_peaks
-from epicast.epitome.analyses.figures import facets, heatmap, region_names
-from epicast.epitome.completion import SamplePredictions, predict_samples, read_samples
+from epicast.epitome.completion import read_groups, read_samples
+from epicast.epitome.differences.depth import comparable_peaks
+from epicast.epitome.differences.effects import BY_MOTIF, SIGNIFICANT, between_groups, measure_activities
+from epicast.epitome.differences.factors import choose_factors
+from epicast.epitome.differences.regions import all_peaks, rank_regions, score_regions
+from epicast.epitome.differences.report import comparison_report
+from epicast.epitome.differences.sites import find_sites
 from epicast.epitome.model import Model, load_model
-from epicast.epitome.panel.building import read_track
 from epicast.epitome.panel.peaks import Track
 from epicast.epitome.panel.public import open_panel
-from epicast.epitome.panel.view import Panel
+from epicast.epitome.panel.view import ACCESSIBILITY, Panel
+from epicast.epitome.predictor import create_predictor
+from epicast.epitome.query import read_query, same_experiment
 from epicast.epitome.scope import read_scope
 from epicast.errors import EpicastError
 from epicast.genome.intervals import Intervals, source_name
+from epicast.genome.regions import PLACE_COLUMNS, result_table
 from epicast.io.outputs import write_table
 from epicast.io.text import StrPath
-from epicast.names import file_stem, listed
-from epicast.reporting.report import Report
+from epicast.names import file_stem, listed, name_key
+from epicast.peak_calling import CALLED_PEAKS, peaks_from
 from epicast.reporting.results import job_results
 
 log = logging.getLogger(__name__)
 
 MOST_SCORES = 500_000_000
-_OWN_COLUMNS = ("target", "chrom", "start", "end", "change")
-_MOST_REGIONS_DRAWN = 300
+# Where no target is named, the tables of scores may take about 300 MB: this many numbers, coordinates included.
+NUMBERS_BY_DEFAULT = 40_000_000
+_MOTIFS_SCORED_BY_DEFAULT = 10
+_OWN_COLUMNS = ("target", "chrom", "start", "end", "change", "higher_in", "name")
 
 
 @dataclass(frozen=True)
 class SampleComparison:
-    """What `compare_samples` returns.
+    """What `compare_samples` returns. A sample without a group is a group of its own.
 
     Attributes
     ----------
@@ -42,17 +49,24 @@ class SampleComparison:
         By target, `chrom`, `start`, `end` and a column per sample, with regions in input order. Regions
         keep their index and, in a last column, their `name`.
     regions
-        For each `target`, the same columns for the regions of largest `change`: highest less lowest probability.
+        For each `target`, the same columns for the regions of largest `change`, which is the highest group's
+        probability less the lowest's, and the group that they are `higher_in`.
     targets
-        A row per target, by falling `turnover`: the sum of its regions' changes over that of their highest scores.
+        A row per target, clearest difference first. It is `higher_in` one group and `lower_in` another. The `effect`
+        is log2 of the ratio of its open sites, later group over earlier, and has a `q_value`. Of its `sites`, known
+        by the `evidence` of ChIP-seq or a motif, the later group has `gained` and `lost` some. With scores, it has a
+        `turnover`: the sum of its regions' changes over that of their highest scores.
     samples
-        A row per `sample`: its `peaks`, and how many were `used`.
+        A row per `sample`: its `peaks`, how many were `used` for the scores, and its `group`.
+    activity
+        Targets by samples: log2 of how many of a target's sites are open, over the number expected.
     """
 
     scores: dict[str, pd.DataFrame]
     regions: pd.DataFrame
     targets: pd.DataFrame
     samples: pd.DataFrame
+    activity: pd.DataFrame
 
 
 def compare_samples(
@@ -61,148 +75,149 @@ def compare_samples(
     model: Model | StrPath | None = None,
     targets: Sequence[str] = (),
     *,
+    groups: Mapping[str, str] | None = None,
     chroms: Sequence[str] = (),
     regions: Intervals | None = None,
     top: int = 200,
     normalise: bool = True,
+    fasta: StrPath | None = None,
+    motifs: StrPath | None = None,
     exclude_cells: Sequence[str] = (),
     liftover: StrPath | None = None,
     output: StrPath | None = None,
     report: bool = True,
 ) -> SampleComparison:
-    """Predict the same regions in two or more `samples`, as `predict_samples` takes them, and rank what changes.
+    """Test which targets differ between two or more `samples`, as `predict_samples` takes them, and find where.
 
     Parameters
     ----------
+    targets
+        The default is to test all, and to score regions for as many of the clearest as fit in about 300 MB.
+    groups
+        Each sample's group. The samples of a group are replicates. The default is the sheet's column `group`.
     regions
-        The default is the union of the samples' peaks. A region that lacks a value in any sample is not ranked.
+        Where to score; the test always uses all peaks. The default is the union of the samples' peaks. A region that
+        lacks a value in any sample is not ranked.
     top
         How many regions to list for each target.
     normalise
-        Cut all samples to the same number of peaks, drop weak peaks that only some have, and give the probabilities
-        one distribution over the union of the rest on `chroms`. This also erases a true genome-wide gain or loss.
+        Score regions from the peaks at those sites alone that are strong in some sample, so that a deeper sample does
+        not look more bound. The test allows for depth either way.
+    fasta, motifs
+        As for `predict`. Factors that have a motif and no ChIP-seq in the panel are then tested too.
     output
-        A folder for `scores/T.tsv` per target, `regions.tsv`, `targets.tsv`, `samples.tsv` and the `report`.
+        A folder for `targets.tsv`, `activity.tsv`, `regions.tsv`, `scores/T.tsv` per target, `samples.tsv`, any
+        `called_peaks/` and the `report`.
     """
     files = samples if isinstance(samples, Mapping) else read_samples(samples)
-    if len(files) < 2:
-        raise EpicastError(f"A comparison needs two or more samples with accessibility peaks, not {len(files)}.")
-    if clashes := [name for name in files if name in (*_OWN_COLUMNS, "name")]:
-        raise EpicastError(f"The tables have a column '{clashes[0]}' of their own. Give that sample another name.")
+    if groups is None:
+        groups = {} if isinstance(samples, Mapping) else read_groups(samples)
+    members = _members(files, groups)
     if top < 1:
         raise EpicastError(f"The number of regions to list must be 1 or more, not {top}.")
-    panel, model = open_panel(panel), load_model(model)
-    inputs = [samples, regions, *files.values()]
-    with job_results(output, report, inputs) as results:
-        tracks = {name: read_track(peaks, panel.genome, liftover=liftover) for name, peaks in files.items()}
-        used = drop_marginal_sites(match_peak_counts(tracks)) if normalise else tracks
-        counts = _count_peaks(tracks, used)
-        union = _union(list(used.values()), panel.genome.select(chroms))
-        given = read_scope(panel, chroms, regions, liftover).table
-        rows = len(union) + (0 if given is None else len(given))
-        if len(files) * rows * len(targets or model.targets) > MOST_SCORES:
+    model = load_model(model)
+    with job_results(output, report, [samples, regions, fasta, motifs, *files.values()]) as results:
+        factors = choose_factors(open_panel(panel), model, exclude_cells, fasta, motifs, targets)
+        panel = factors.panel
+        scope = read_scope(panel, chroms, regions, liftover)
+        tracks = {name: _read(name, file, panel, model, liftover, results.folder) for name, file in files.items()}
+        used = comparable_peaks(tracks) if normalise else tracks
+        if regions is None:
+            scope = read_scope(panel, chroms, all_peaks(list(used.values()), scope.chroms))
+        assert scope.regions is not None
+        if len(files) * len(scope.regions) * len(targets) > MOST_SCORES:
             raise EpicastError(f"This would hold over {MOST_SCORES:,} scores. Compare fewer targets at a time.")
-        scored = union if regions is None else regions
-        predict = partial(
-            predict_samples, panel=panel, model=model, targets=targets, chroms=chroms, exclude_cells=exclude_cells
-        )
-        if normalise:
-            peaks = {name: _as_intervals(track.peaks, source_name(files[name])) for name, track in used.items()}
-            predicted = predict(peaks, regions=scored)
-            predicted = _normalised(predicted, predicted if regions is None else predict(peaks, regions=union))
-        else:
-            predicted = predict(files, regions=scored, liftover=liftover)
-        scores = {target: predicted.table(target) for target in predicted.targets}
-        result = SampleComparison(scores, *_rank(scores, predicted.samples, top), counts)
-        results.write_tables(regions=result.regions, targets=result.targets, samples=result.samples)
+
+        activities = measure_activities(find_sites(tracks, factors, panel.genome.select(chroms)))
+        tested = between_groups(activities, members)
+        chosen = [*factors.targets, *factors.motifs]
+        chosen = chosen if targets else _affordable(tested, model, len(scope.regions), len(files))
+        scores = {}
+        if chosen:
+            predictor = create_predictor(panel, model, chosen, fasta=fasta, motifs=motifs)
+            for target, values in score_regions(predictor, used, scope).items():
+                scores[target] = result_table(scope.regions, dict(zip(used, values.T, strict=True)))
+        in_order = {target: scores[target] for target in tested["target"] if target in scores}
+        changed, turnover = rank_regions(in_order, members, top)
+        tested = tested[["target"]].merge(turnover, how="left").astype({"regions": "Int64"}).merge(tested)
+        activity = activities.values.loc[tested["target"]].rename_axis("target")
+        counts = _count_peaks(tracks, used, members)
+
+        results.write_tables(targets=tested, activity=activity.reset_index(), regions=changed, samples=counts)
         if results.folder:
-            (results.folder / "scores").mkdir()
-            for target, table in scores.items():
-                write_table(table, results.folder / "scores" / f"{file_stem(target)}.tsv", digits=4)
+            _write_scores(scores, results.folder / "scores")
         source = "the union of the samples' peaks" if regions is None else source_name(regions)
-        results.write_report(lambda: _report(panel, source, normalise, result, results.notes))
-    return result
+        facts = {
+            "Panel": panel.label,
+            "Sites tested": f"{len(activities.sites.kind):,}",
+            "Regions scored": f"{len(scope.regions):,}, from {source}, for {len(scores)} target(s)",
+            "Scores": "evened out for depth" if normalise else "as predicted: a deeper sample may look more bound",
+        }
+        results.write_report(lambda: comparison_report(tested, activity, changed, counts, facts, results.notes))
+    return SampleComparison(scores, changed, tested, counts, activity)
 
 
-def _count_peaks(tracks: dict[str, Track], used: dict[str, Track]) -> pd.DataFrame:
-    counts = pd.DataFrame({"sample": name, "peaks": tracks[name].count, "used": used[name].count} for name in tracks)
-    if (counts["used"] < counts["peaks"] / 4).any():
-        sparsest = min(tracks, key=lambda name: tracks[name].peaks_per_megabase)
+def _members(samples: Collection[str], groups: Mapping[str, str]) -> dict[str, list[str]]:
+    """The samples of each group, in the order given."""
+    if len(samples) < 2:
+        raise EpicastError(f"A comparison needs two or more samples with accessibility peaks, not {len(samples)}.")
+    if clashes := [name for name in samples if name in _OWN_COLUMNS]:
+        raise EpicastError(f"The tables have a column '{clashes[0]}' of their own. Give that sample another name.")
+    if groups and (lacking := [name for name in samples if not groups.get(name)]):
+        raise EpicastError(f"There is no group for {listed(lacking, 5)}. Give every sample a group, or none.")
+    spellings: dict[str, str] = {}
+    members: dict[str, list[str]] = {}
+    for sample in samples:
+        group = spellings.setdefault(name_key(str(groups[sample])), str(groups[sample])) if groups else sample
+        members.setdefault(group, []).append(sample)
+    if len(members) < 2:
+        raise EpicastError(f"All samples are in the group '{listed(members)}'. A comparison needs two groups, or none.")
+    return members
+
+
+def _read(
+    name: str, file: Intervals, panel: Panel, model: Model, liftover: StrPath | None, folder: Path | None
+) -> Track:
+    kept = folder / CALLED_PEAKS / f"{file_stem(name)}.narrowPeak" if folder else None
+    peaks = peaks_from(file, None if liftover else panel.genome, kept)
+    track = read_query(peaks, panel, model.method.similarity, liftover=liftover)[ACCESSIBILITY]
+    if cell := same_experiment(track, panel):
         log.warning(
-            "%s has only %s peaks, and the other samples are cut to match it. Without it they would keep more.",
-            *(sparsest, f"{tracks[sparsest].count:,}"),
+            "%s holds the peaks of the panel's own cell %s, so that cell's measured targets favour it more than they "
+            "would a new sample. To compare without them, add --exclude-cell %s.",
+            *(name, cell, cell),
         )
-    return counts
+    return track
 
 
-def _as_intervals(peaks: dict[str, np.ndarray], source: str) -> pd.DataFrame:
-    table = pd.DataFrame(np.concatenate(list(peaks.values())))
-    table.insert(0, "chrom", np.repeat(np.array(list(peaks), object), [len(rows) for rows in peaks.values()]))
-    table.attrs["source"] = source
-    return table
+def _affordable(tested: pd.DataFrame, model: Model, regions: int, samples: int) -> list[str]:
+    """The model's targets and the first few motifs that differ, or the clearest where all would be too many."""
+    is_motif = tested["evidence"] == BY_MOTIF
+    is_clear_motif = is_motif & (tested["q_value"] < SIGNIFICANT) & (is_motif.cumsum() <= _MOTIFS_SCORED_BY_DEFAULT)
+    known = list(tested["target"][is_clear_motif | (~is_motif & tested["target"].isin(model.targets))])
+    room = max(1, NUMBERS_BY_DEFAULT // (regions * (len(PLACE_COLUMNS) + samples)))
+    if len(known) > room:
+        log.warning(
+            "All targets are tested, but regions are scored only for the clearest %d. For another, add --target.", room
+        )
+    return sorted(known[:room])
 
 
-def _union(tracks: list[Track], chroms: Sequence[str]) -> pd.DataFrame:
-    merged = {chrom: union_of_peaks(tracks, chrom) for chrom in chroms}
-    if not any(map(len, merged.values())):
-        raise EpicastError(f"No sample has a peak on {listed(chroms, 5)}.")
-    return _as_intervals(merged, "the samples' peaks")[["chrom", "start", "end"]]
+def _count_peaks(tracks: dict[str, Track], used: dict[str, Track], members: dict[str, list[str]]) -> pd.DataFrame:
+    group_of = {sample: group for group, samples in members.items() for sample in samples}
+    densities = pd.Series({name: track.peaks_per_megabase for name, track in tracks.items()})
+    if densities.min() < densities.max() / 4:
+        log.warning(
+            "%s has only %s peaks, so the others are compared by as few of their strongest. Weaker changes are missed.",
+            *(densities.idxmin(), f"{tracks[densities.idxmin()].count:,}"),
+        )
+    return pd.DataFrame(
+        {"sample": name, "peaks": tracks[name].count, "used": used[name].count, "group": group_of[name]}
+        for name in tracks
+    )
 
 
-def _normalised(predicted: SamplePredictions, background: SamplePredictions) -> SamplePredictions:
-    """The background is not the user's regions, because those may all truly change one way."""
-    assert predicted.scores is not None and background.scores is not None
-    pairs = zip(np.moveaxis(predicted.scores, 2, 0), np.moveaxis(background.scores, 2, 0), strict=True)
-    return replace(predicted, scores=np.stack([match_quantiles(*pair) for pair in pairs], axis=2))
-
-
-def _rank(scores: dict[str, pd.DataFrame], samples: list[str], top: int) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """`SampleComparison.regions` and `.targets`."""
-    regions, rows = {}, []
+def _write_scores(scores: Mapping[str, pd.DataFrame], folder: Path) -> None:
+    folder.mkdir()
     for target, table in scores.items():
-        table = table.reset_index(drop=True)
-        values = table[samples].dropna()
-        highest = values.max(axis=1)
-        change = highest - values.min(axis=1)
-        largest = change.nlargest(top)
-        columns = [*_OWN_COLUMNS, *table.columns.drop(list(_OWN_COLUMNS), errors="ignore")]
-        regions[target] = table.loc[largest.index].assign(target=target, change=largest)[columns]
-        turnover = change.sum() / highest.sum() if highest.any() else np.nan
-        rows.append({"target": target, "turnover": turnover, "mean_change": change.mean(), "regions": len(change)})
-    targets = pd.DataFrame(rows).sort_values("turnover", ascending=False, ignore_index=True)
-    if not targets["regions"].any():
-        raise EpicastError("No region has a value in every sample. Check that they all cover the regions' chromosomes.")
-    return pd.concat([regions[target] for target in targets["target"]], ignore_index=True), targets
-
-
-def _report(panel: Panel, source: str, normalised: bool, result: SampleComparison, notes: Sequence[str]) -> Report:
-    samples = list(result.samples["sample"])
-    facts = {"Targets": listed(result.scores), "Regions": f"{len(next(iter(result.scores.values()))):,}, from {source}"}
-    report = Report(f"Predicted changes across {len(samples)} samples", {"Panel": panel.label, **facts}, notes)
-    report.heading("Samples")
-    report.paragraph(
-        "Every sample is cut to the same number of its strongest peaks, and weak peaks that only some samples have "
-        "are dropped. Each target's probabilities are then given the same distribution in all samples, so a gain or "
-        "loss over the whole genome does not show."
-        if normalised
-        else "The samples are not normalised: one with more called peaks may look more bound everywhere."
-    )
-    report.table(result.samples)
-    report.heading("Targets that change most")
-    report.paragraph(
-        "A region's change is its highest probability less its lowest. Turnover is the share of a target's predicted "
-        "binding that some sample lacks. Both follow from accessibility alone, and neither is a test of significance."
-    )
-    report.table(result.targets)
-    report.heading("Regions that change most")
-    drawn = result.regions.groupby("target", sort=False).head(_MOST_REGIONS_DRAWN)
-    caption = "The predicted probability in each target's most changed regions, grouped by the sample where it peaks."
-    for axes, rows in facets(report, "heatmap", caption, drawn, 4):
-        values = rows[samples].to_numpy()
-        order = np.lexsort((values @ np.arange(len(samples)) / (values.sum(axis=1) + 1e-9), values.argmax(axis=1)))
-        axes.figure.colorbar(heatmap(axes, rows[samples].iloc[order], "viridis", (0, 1)), shrink=0.5)
-        axes.set(yticks=[], ylabel=f"{len(rows)} regions")
-    largest = result.regions.nlargest(15, "change")
-    names = pd.Series(region_names(largest), largest.index, name="region")
-    report.table(pd.concat([names, largest[["target", "change", *samples]].round(2)], axis=1))
-    return report
+        write_table(table, folder / f"{file_stem(target)}.tsv", digits=4)

@@ -1,4 +1,4 @@
-"""What the analyses' outputs share: their figures' style."""
+"""What the analyses' outputs share: the style of their figures and tables."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -9,6 +9,15 @@ from epicast.reporting.report import Report
 
 MOST_TARGETS_DRAWN = 12
 _FACETS_PER_ROW = 3
+_HEADINGS = {
+    "target": "Factor or mark",
+    "effect": "Effect (log2)",
+    "q_value": "q-value",
+    "gained": "Sites gained",
+    "lost": "Sites lost",
+    "evidence": "Sites known from",
+    "used": "Peaks used for the scores",
+}
 
 
 def facets(
@@ -38,5 +47,13 @@ def heatmap(axes: Any, table: pd.DataFrame, colours: str, limits: tuple[float, f
 
 
 def region_names(regions: pd.DataFrame) -> list[str]:
-    """As a genome browser takes them, counting from 1."""
-    return [f"{chrom}:{start + 1:,}-{end:,}" for chrom, start, end in regions[["chrom", "start", "end"]].to_numpy()]
+    """Each region's place as a genome browser takes it, counting from 1, after its own name if it has one."""
+    places = [f"{chrom}:{start + 1:,}-{end:,}" for chrom, start, end in regions[["chrom", "start", "end"]].to_numpy()]
+    names = regions["name"] if "name" in regions else [None] * len(places)
+    return [place if pd.isna(name) else f"{name} ({place})" for name, place in zip(names, places, strict=True)]
+
+
+def worded(table: pd.DataFrame, **headings: str) -> pd.DataFrame:
+    """The table with words over its columns, for a report. `headings` are those of this table alone."""
+    known = _HEADINGS | headings
+    return table.rename(columns=lambda column: known.get(column, column.replace("_", " ").capitalize()))

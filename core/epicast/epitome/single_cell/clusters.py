@@ -1,6 +1,7 @@
 """Clusters of single cells as queries: their summed accessibility, cut to peak sets that are comparable."""
 
 import logging
+import os
 import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -9,12 +10,11 @@ from typing import Any, TypeAlias
 import numpy as np
 import pandas as pd
 
-from epicast.epitome.completion import SamplePredictions, predict_samples
-from epicast.epitome.model import Model
-from epicast.epitome.panel.view import Panel
+from epicast.epitome.single_cell.fragments import count_fragments
 from epicast.epitome.single_cell.matrices import CellMatrix, read_cell_matrix
 from epicast.errors import EpicastError
-from epicast.genome.intervals import Intervals
+from epicast.genome.intervals import input_kind
+from epicast.io.pipes import rereadable
 from epicast.io.sheets import MAX_TABLE_MEGABYTES, column_name, read_table
 from epicast.io.text import StrPath, read_lines
 from epicast.names import find_name, listed, natural_order
@@ -29,7 +29,10 @@ MAX_CLUSTERS_TIMES_PEAKS = 200_000_000
 _OPEN_FROM = 0.2
 # One tiny cluster must not cost all the others their peaks.
 _LEAST_SHARE_KEPT = 0.5
+# With fewer of the others' peaks than this, a cluster would look less bound.
+_LEAST_SHARE_FILLED = 0.8
 _PLACE = r"^(?P<chrom>\S+?)[-:_](?P<start>\d{1,10})[-:_](?P<end>\d{1,10})$"
+_BARCODE = re.compile(r"[ACGT]{14,}")
 _NO_LABEL = ("", "na", "nan", "<na>")
 
 
@@ -49,17 +52,23 @@ def cluster_peaks(
     matrix
         An AnnData object or file, 10x's .h5 or folder, or its matrix.mtx with `features` and `barcodes`. Values
         are binary, counts or continuous, and not negative. Features that are not places, such as genes, are skipped.
+        It may also be a fragments file, on whose clusters MACS3 then calls peaks.
     clusters
         The name of a column of AnnData's `obs`, a table with the barcodes and `column`, or labels by barcode.
         The default is `column` of `obs`. Cells without a label are skipped.
     peaks_per_cluster
         The default is the clusters' usual number of open peaks, lowered by up to half for a shallow cluster.
+        A cluster that has reads in far fewer peaks is left out.
 
     Returns
     -------
     By cluster, `chrom`, `start`, `end` and `strength`, a rank that is 1 for the most accessible peak.
     """
-    cells = read_cell_matrix(matrix, features, barcodes)
+    if is_fragments(matrix):
+        cells = count_fragments(matrix, _fragment_labels(matrix, clusters, column))
+        clusters = {name: name for name in cells.barcodes}
+    else:
+        cells = read_cell_matrix(matrix, features, barcodes)
     peaks = _places(cells)
     codes, names = _label_cells(cells, clusters, column)
     sums = _sum_by_cluster(cells, codes, len(names))[:, peaks.index]
@@ -79,43 +88,29 @@ def cluster_peaks(
             result[name].attrs["source"] = f"cluster {name} of {cells.source}"
     if empty := [name for name in names if name not in result]:
         log.warning("Left out cluster %s, whose cells have no value in any peak.", listed(empty, 10))
-    if sparse := [name for name, table in result.items() if len(table) < 0.8 * count]:
+    count = max(map(len, result.values()))
+    for name in [name for name, table in result.items() if len(table) < _LEAST_SHARE_FILLED * count]:
         log.warning(
-            "Cluster %s has reads in far fewer than %s peaks, so it will look less bound than the others. "
-            "Merge it with another, or lower --peaks-per-cluster.",
-            *(listed(sparse, 10), f"{count:,}"),
+            "Left out cluster %s, which has reads in only %s peaks and would look less bound than those with %s. "
+            "Merge it with another, or lower --peaks-per-cluster to its number.",
+            *(name, f"{len(result.pop(name)):,}", f"{count:,}"),
         )
     log.info("Took up to %s of %s peaks for each of %d clusters.", f"{count:,}", f"{len(peaks):,}", len(result))
     return result
 
 
-def predict_clusters(
-    matrix: Any,
-    clusters: Labels | None,
-    panel: Panel | StrPath,
-    model: Model | StrPath | None = None,
-    targets: Sequence[str] = (),
-    *,
-    column: str = "cluster",
-    features: StrPath | None = None,
-    barcodes: StrPath | None = None,
-    peaks_per_cluster: int | None = None,
-    chroms: Sequence[str] = (),
-    regions: Intervals | None = None,
-    output: StrPath | None = None,
-    precision: float | None = None,
-    exclude_cells: Sequence[str] = (),
-    liftover: StrPath | None = None,
-) -> SamplePredictions:
-    """`predict_samples` for the `cluster_peaks` of a single-cell matrix.
+def is_fragments(matrix: Any) -> bool:
+    is_file = isinstance(matrix, str | os.PathLike) and rereadable(matrix).is_file()
+    return is_file and input_kind(matrix) == "fragments"
 
-    With `regions`, the result's `scores` has the shape (clusters, regions, targets).
-    """
-    samples = cluster_peaks(
-        matrix, clusters, column=column, features=features, barcodes=barcodes, peaks_per_cluster=peaks_per_cluster
-    )
-    options: dict[str, Any] = {"precision": precision, "exclude_cells": exclude_cells, "liftover": liftover}
-    return predict_samples(samples, panel, model, targets, chroms=chroms, regions=regions, output=output, **options)
+
+def _fragment_labels(path: StrPath, clusters: Labels | None, column: str) -> dict[str, str]:
+    if clusters is None:
+        raise EpicastError(f"{path} holds no cluster labels. Add --clusters, a table of barcode and cluster.")
+    texts = {barcode: _label_text(label) for barcode, label in _by_barcode(clusters, column).items()}
+    labels = {barcode: text for barcode, text in texts.items() if text.lower() not in _NO_LABEL}
+    _check_cluster_count(len(set(labels.values())), column, features=1)
+    return labels
 
 
 def _common_count(shares: np.ndarray, depths: np.ndarray) -> int:
@@ -146,11 +141,7 @@ def _label_cells(cells: CellMatrix, clusters: Labels | None, column: str) -> tup
     names_a_column = isinstance(clusters, str) and cells.annotations and not Path(clusters).is_file()
     column = str(clusters) if names_a_column else column
     if clusters is not None and not names_a_column:
-        by_barcode = (
-            dict(clusters.items())
-            if isinstance(clusters, Mapping | pd.Series)
-            else _read_labels(clusters, column, cells.barcodes)
-        )
+        by_barcode = _by_barcode(clusters, column, cells.barcodes)
         if by_barcode.keys().isdisjoint(cells.barcodes):
             raise EpicastError(
                 f"None of the labelled barcodes ({listed(map(str, by_barcode), 2)}) is in {cells.source} "
@@ -163,13 +154,9 @@ def _label_cells(cells: CellMatrix, clusters: Labels | None, column: str) -> tup
         raise EpicastError(f"{cells.source} holds no cluster labels. Add --clusters, a table of barcode and cluster.")
     if len(labels) != len(cells.barcodes):
         raise EpicastError(f"{cells.source} is damaged: '{column}' does not have a value for each cell.")
-    texts = ["" if label is None else " ".join(str(label).split()) for label in labels]
+    texts = list(map(_label_text, labels))
     names = sorted((text for text in dict.fromkeys(texts) if text.lower() not in _NO_LABEL), key=natural_order)
-    if not 0 < len(names) <= min(MAX_CLUSTERS, MAX_CLUSTERS_TIMES_PEAKS // len(cells.features)):
-        raise EpicastError(
-            f"'{column}' has {len(names):,} different labels. Is it the column of clusters? The limits are "
-            f"{MAX_CLUSTERS} clusters, and {MAX_CLUSTERS_TIMES_PEAKS:,} for clusters times features."
-        )
+    _check_cluster_count(len(names), column, len(cells.features))
     codes = pd.Index(names).get_indexer(texts)
     if unlabelled := np.count_nonzero(codes < 0):
         log.warning(
@@ -178,22 +165,43 @@ def _label_cells(cells: CellMatrix, clusters: Labels | None, column: str) -> tup
     return codes, names
 
 
+def _label_text(label: object) -> str:
+    return "" if label is None else " ".join(str(label).split())
+
+
+def _check_cluster_count(count: int, column: str, features: int) -> None:
+    if not 0 < count <= min(MAX_CLUSTERS, MAX_CLUSTERS_TIMES_PEAKS // features):
+        raise EpicastError(
+            f"'{column}' has {count:,} different labels. Is it the column of clusters? The limits are "
+            f"{MAX_CLUSTERS} clusters, and {MAX_CLUSTERS_TIMES_PEAKS:,} for clusters times features."
+        )
+
+
+def _by_barcode(clusters: Labels, column: str, barcodes: Sequence[str] = ()) -> dict[str, object]:
+    return (
+        dict(clusters.items())
+        if isinstance(clusters, Mapping | pd.Series)
+        else _read_labels(clusters, column, barcodes)
+    )
+
+
 def _find_column(cells: CellMatrix, column: str) -> str:
     return find_name(column, cells.annotations, "column", f"the obs table of {cells.source}")
 
 
-def _label_rows(path: StrPath, column: str, barcodes: list[str]) -> dict[int, dict[str, str]]:
+def _label_rows(path: StrPath, column: str, barcodes: Sequence[str]) -> dict[int, dict[str, str]]:
     """A table of just barcodes and labels needs no header."""
     lines = read_lines(path, "cluster labels", MAX_TABLE_MEGABYTES)
     separator = "\t" if "\t" in lines[0] else "[,;]"
     rows = {number: re.split(separator, line) for number, line in enumerate(lines, 1) if line.strip()}
     first = next(iter(rows.values()))
-    if first[0].strip('" ') not in barcodes or any(len(row) != 2 for row in rows.values()):
+    begins_with_barcode = first[0].strip('" ') in barcodes or _BARCODE.search(first[0])
+    if not begins_with_barcode or any(len(row) != 2 for row in rows.values()):
         return read_table(path, (column,), "cluster labels")
     return {number: {"barcode": row[0].strip('" '), column: row[1].strip('" ')} for number, row in rows.items()}
 
 
-def _read_labels(path: StrPath, column: str, barcodes: list[str]) -> dict[str, object]:
+def _read_labels(path: StrPath, column: str, barcodes: Sequence[str]) -> dict[str, object]:
     """Barcodes are in the column `barcode` or else in the first, where Seurat and pandas write row names."""
     column = column_name(column)
     labels: dict[str, object] = {}

@@ -1,0 +1,1 @@
+"""Which factors differ between samples, and where."""
