@@ -66,7 +66,7 @@ def test_real_cells_differ_in_their_lineages_factors_and_assays_do_not(real_data
     panel = epitome.build_panel(kept, real_data / "hg19" / "hg19.chrom.sizes", tmp_path / "panel.h5")
     found = {}
     for cell in ("GM12878", "K562"):
-        samples = {"ATAC": real_data / "atac" / "GM11906.scATAC-pooled.narrowPeak.gz", cell: rows[cell, "DNase"].file}
+        samples = {"ATAC": real_data / "atac" / "GM12878.ATAC.narrowPeak.gz", cell: rows[cell, "DNase"].file}
         table = epitome.compare_samples(samples, panel, chroms=["chr19", "chr20"]).targets
         found[cell] = dict(table.query("q_value < 0.05")[["target", "higher_in"]].to_numpy())
     assert found == {"GM12878": {}, "K562": {"GATA1": "K562", "BATF": "ATAC"}}
