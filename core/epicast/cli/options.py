@@ -32,8 +32,23 @@ class StrictCommand(click.Command):
         return super().parse_args(ctx, args)
 
 
+_HELP_MARGINS = 6
+PAPERS_HEADING = "The papers' analyses"
+PAPERS_ANALYSES = {"epitome": ("reach", "references", "width", "shapley"), "ocelot": ("explain", "compare", "ablate")}
+
+
 class StrictGroup(click.Group):
     command_class = StrictCommand
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        """Few people need the analyses that repeat the papers', so those get a section of their own."""
+        analyses = PAPERS_ANALYSES.get(self.name or "", ())
+        everyday = [name for name in self.list_commands(ctx) if name not in analyses]
+        room = formatter.width - _HELP_MARGINS - max(map(len, self.commands))
+        for heading, names in {"Commands": everyday, PAPERS_HEADING: analyses}.items():
+            if names:
+                with formatter.section(heading):
+                    formatter.write_dl([(name, self.commands[name].get_short_help_str(room)) for name in names])
 
 
 class WordedOption(click.Option):
