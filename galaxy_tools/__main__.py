@@ -38,9 +38,14 @@ def main() -> None:
 
 @main.command()
 def generate() -> None:
-    """Write the tools' XML, the conda recipe and the test data."""
+    """Write the tools' XML, the tool list and the conda recipe, and complete the workflows."""
     for path, text in generated_files().items():
         path.write_text(text, encoding="utf-8")
+
+
+@main.command("test-data")
+def test_data() -> None:
+    """Write test-data/galaxy again, from the other simulated files."""
     examples.write_examples()
 
 
@@ -51,7 +56,6 @@ def generate() -> None:
 def serve(environment: Path, state: Path, port: int) -> None:
     """Start a Galaxy on this machine with the tools, the workflows and example data."""
     server.install(environment)
-    examples.write_examples()
     click.echo("Starting Galaxy, which takes a minute or two.", err=True)
     with server.running(environment, state, port) as galaxy:
         history.add_examples(galaxy)
@@ -67,7 +71,6 @@ def serve(environment: Path, state: Path, port: int) -> None:
 @click.option("--results", type=_FOLDER, default="build/galaxy", show_default=True, help="For reports and logs.")
 def test(only: tuple[Path, ...], environment: Path, quick: bool, results: Path) -> None:
     """Lint everything, and run all tool, workflow and browser tests on a fresh Galaxy, or ONLY those of these files."""
-    examples.write_examples()
     checks.lint()
     server.install(environment)
     with checks.test_server(environment, results) as galaxy:

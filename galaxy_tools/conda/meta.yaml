@@ -15,15 +15,17 @@ build:
 
 requirements:
   host:
-    - python >=3.11
+    - python >=3.11,<3.14
     - pip
     - setuptools >=69
   run:
-    - python >=3.11
+    - python >=3.11,<3.14
+    - anndata >=0.11
     - charset-normalizer >=3.3
     - click >=8.2
     - filelock >=3.13
     - h5py >=3.11
+    - hdf5plugin >=4
     - keras >=3.8
     - lightgbm >=4.5
     - loky >=3.4
@@ -32,8 +34,10 @@ requirements:
     - numpy >=2,<2.6
     - pandas >=2.2
     - platformdirs >=4
+    - py2bit >=0.3.3
     - pybigtools >=0.3
     - pybigwig >=0.3.24
+    - pyfaidx >=0.8
     - requests >=2.32
     - scikit-learn >=1.5
     - scipy >=1.13

@@ -1,17 +1,22 @@
 """The Epitome tools."""
 
-from galaxy_tools.generator import pickers
+from galaxy_tools.generator import naming, pickers
 from galaxy_tools.generator.tool import REPORT, Output, Tool
 from galaxy_tools.generator.vocabulary import CELL_TO_TEST_ON, PEAKS
 
-_ON_A_PANEL = {"panel": pickers.panel("Epitome"), "target": pickers.targets}
+_ON_A_PANEL = {"panel": pickers.panel("Epitome"), "target": pickers.targets()}
 _HELD_OUT = {
     "cell": {"label": "Cells to test on", "help": "Panel cells to hide and then predict. Default: up to four."}
 }
 _SIMILARITY = {"similarity": {"help": "Compare cells by these assays too, such as H3K27ac, besides accessibility."}}
 _TRACK = "the probability of a ChIP-seq peak in each 200 bp, from 0 to 1, as bigWig."
 _PEAKS = "the stretches above the model's threshold, as BED. The score is 1,000 times the highest probability."
-_SUMMARY = "each target's references, threshold, precision and recall in validation, and number of peaks."
+_PEAKS_HELP = (
+    "Peaks from any caller, or a BAM file, fragments or a signal track, whose peaks are then called. If a table of "
+    "peaks is not listed, click its pencil and set its datatype to interval."
+)
+_SUMMITS = "the same peaks as narrowPeak, for tools that want a summit."
+_SUMMARY = "each target's grade, the share of its peaks that should be real, its references and its number of peaks."
 _ACCURACY = Output("accuracy", "out/accuracy.tsv", "accuracy", "the auPRC of each trial, on chr7. Higher is better.")
 _PER_SAMPLE = (
     Output("tracks", "out/{sample}/{target}.bigWig", "probability tracks", _TRACK, "out/summary.tsv"),
@@ -30,24 +35,35 @@ _PER_SAMPLE = (
 
 def _on_a_query(build_of: str) -> dict[str, pickers.Builder]:
     panel = pickers.panel("Epitome", build_of, liftable=True)
-    return {"panel": panel, "model": pickers.model("Epitome"), "target": pickers.targets}
+    return {"panel": panel, "model": pickers.model("Epitome"), "target": pickers.targets(graded=True)}
 
 
 TOOLS = (
     Tool(
         "epitome predict",
         "ChIP-seq peaks from ATAC-seq or DNase-seq peaks",
-        form=("peaks", "panel", "target", "model", "regions"),
-        pickers=_on_a_query("peaks"),
+        subject=naming.dataset("peaks"),
+        topic=naming.TARGETS,
+        form=("peaks", "panel", "target", "fasta", "model", "regions"),
+        pickers=_on_a_query("peaks") | {"fasta": pickers.dna("peaks")},
         wording={
-            "peaks": {"help": "BED, narrowPeak or broadPeak, from any peak caller."},
+            "fasta": {"help": "It sharpens the prediction, and any factor with a known motif can then be a target."},
+            "peaks": {"help": _PEAKS_HELP},
             "regions": {"label": "Regions to score", "help": "Leave empty to predict the whole genome."},
         },
         outputs=(
             Output("tracks", "out/{target}.bigWig", "probability tracks", _TRACK, "out/summary.tsv"),
             Output("called", "out/{target}.bed", "peaks", _PEAKS, "out/summary.tsv"),
+            Output("summits", "out/{target}.narrowPeak", "peaks with summits", _SUMMITS, "out/summary.tsv"),
             Output("scores", "out/scores.tsv", "region scores", "each region's highest probability.", when="regions"),
             Output("summary", "out/summary.tsv", "summary", _SUMMARY),
+            Output(
+                "left_out",
+                "out/left_out.tsv",
+                "targets left out",
+                "if you chose none: those that seem inactive in your cells or cannot be predicted, with the reason.",
+                when="not target and not other_targets",
+            ),
             *REPORT,
         ),
         about="""
@@ -61,8 +77,34 @@ TOOLS = (
         """,
     ),
     Tool(
+        "epitome variants",
+        "ranked by their effect on factor binding",
+        subject=naming.dataset("peaks"),
+        topic=naming.TARGETS,
+        form=("vcf", "peaks", "panel", "fasta", "target"),
+        pickers=_on_a_query("peaks") | {"fasta": pickers.dna("vcf")},
+        wording={
+            "peaks": {"help": _PEAKS_HELP},
+            "fasta": {"help": "That of the variants' and the panel's genome build."},
+            "target": {"help": "Factors with a known motif. Choose none to get each variant's three most affected."},
+        },
+        outputs=(
+            Output(
+                "variants",
+                "out/variants.tsv",
+                "ranked variants",
+                "how likely the factor binds, and how much the allele weakens (-1) or strengthens (+1) its motif.",
+            ),
+            Output("factors", "out/factors.tsv", "factors", "how far to trust each factor."),
+            *REPORT,
+        ),
+        about="A variant ranks high where it changes the motif of a factor that should bind there in your cells.",
+        example="Choose a VCF of your GWAS hits, the ATAC-seq peaks of a relevant cell type, and the genome.",
+    ),
+    Tool(
         "epitome panel",
         "from the peaks of your own reference cells",
+        subject=naming.REFERENCES,
         form=("sheet", "genome", "add_to"),
         pickers={"sheet": pickers.experiments, "genome": pickers.genome, "add_to": pickers.panel("Epitome")},
         wording={
@@ -91,6 +133,8 @@ TOOLS = (
     Tool(
         "epitome train",
         "a model on a panel",
+        subject=naming.PANEL,
+        topic=naming.TARGETS,
         form=("panel", "target"),
         pickers=_ON_A_PANEL,
         wording=_SIMILARITY,
@@ -109,6 +153,8 @@ TOOLS = (
     Tool(
         "epitome evaluate",
         "accuracy on a held-out cell",
+        subject=naming.PANEL,
+        topic=naming.in_cell(naming.TARGETS),
         form=("panel", "target", "cell"),
         pickers=_ON_A_PANEL,
         wording=_SIMILARITY | {"cell": {"label": "Cell to test on", "help": CELL_TO_TEST_ON}},
@@ -130,21 +176,26 @@ TOOLS = (
     Tool(
         "epitome complete",
         "predictions for many samples",
+        subject=naming.collection("samples"),
+        topic=naming.TARGETS,
         form=("samples", "panel", "target", "model", "regions"),
-        pickers={"samples": pickers.samples, **_on_a_query("samples")},
+        pickers={"samples": pickers.samples, "fasta": pickers.dna("samples"), **_on_a_query("samples")},
         outputs=_PER_SAMPLE,
         about="This is 'Epitome predict' for each sample, with the results in collections by sample and target.",
         example="Choose a collection of ATAC-seq peaks from 20 patients, the targets CTCF and MYC, and your enhancers.",
     ),
     Tool(
         "epitome compare",
-        "binding across samples",
+        "samples or groups: which factors differ, and where",
+        subject=naming.GROUPS,
+        topic=naming.TARGETS,
         form=("samples", "panel", "target", "model", "regions"),
-        pickers={"samples": pickers.samples, **_on_a_query("samples")},
+        pickers={"samples": pickers.grouped_samples, "fasta": pickers.dna("samples"), **_on_a_query("samples")},
         outputs=(
-            Output("changed", "out/regions.tsv", "most changed regions", "by highest less lowest probability."),
-            Output("turnover", "out/targets.tsv", "targets", "ranked by how much of their binding changes."),
-            Output("used", "out/samples.tsv", "samples", "each sample's peaks, and how many were used."),
+            Output("turnover", "out/targets.tsv", "factors", "each one's effect and q-value, the clearest first."),
+            Output("activity", "out/activity.tsv", "activity", "a table of factors by samples."),
+            Output("changed", "out/regions.tsv", "most changed regions", "for each target."),
+            Output("used", "out/samples.tsv", "samples", "each sample's group and peaks, and how many were used."),
             Output(
                 "scores",
                 "out/scores/{target}.tsv",
@@ -154,22 +205,43 @@ TOOLS = (
             ),
             *REPORT,
         ),
-        about="It predicts each target in each sample at the same regions, and ranks the differences.",
-        example="Choose a collection of ATAC-seq peaks named day0, day2 and day6, and leave the targets empty.",
+        about="It tests whether each factor's sites are more open in some samples, and ranks the sites that change.",
+        example="""
+            Choose a list called 'untreated' with two replicates, and add the list 'treated' as a further group. For a
+            time course without replicates, choose one list with the elements day0, day2 and day6.
+        """,
     ),
     Tool(
         "epitome clusters",
-        "predictions for single-cell ATAC-seq clusters",
-        form=("matrix", "clusters", "column", "features", "barcodes", "panel", "target", "model", "regions"),
-        pickers=_on_a_query("matrix"),
-        wording={"matrix": {"label": "Peak-by-cell matrix", "help": "AnnData, or 10x's h5 or matrix.mtx."}},
-        outputs=_PER_SAMPLE,
-        about="It takes each cluster's most accessible peaks, equally many for each, and predicts from those.",
+        "of single-cell ATAC-seq: marker factors and predictions",
+        subject=naming.dataset("matrix"),
+        topic=naming.TARGETS,
+        form=(
+            *("matrix", "clusters", "column", "features", "barcodes"),
+            *("panel", "markers_only", "target", "model", "regions"),
+        ),
+        pickers=_on_a_query("matrix") | {"clusters": pickers.cluster_labels, "fasta": pickers.dna("matrix")},
+        wording={
+            "matrix": {
+                "label": "Peak-by-cell matrix or fragments",
+                "help": "AnnData, or 10x's h5, matrix.mtx or fragments.",
+            }
+        },
+        outputs=(
+            Output("markers", "out/markers.tsv", "marker factors", "each cluster against the others."),
+            Output("activity", "out/activity.tsv", "activity", "a table of factors by clusters."),
+            Output("anndata", "out/markers.h5ad", "markers as AnnData", "the same, for Scanpy."),
+            *(output._replace(when=output.when or "not markers_only") for output in _PER_SAMPLE),
+            *REPORT,
+        ),
+        about="It takes each cluster's most accessible peaks, equally many for each, and works from those.",
         example="Choose an h5ad file, give leiden as the name of the cluster column, and choose the target CTCF.",
     ),
     Tool(
         "epitome explain",
         "why regions got their scores",
+        subject=naming.dataset("peaks"),
+        topic=naming.TARGETS,
         form=("peaks", "regions", "panel", "target", "model"),
         pickers=_on_a_query("peaks"),
         outputs=(
@@ -190,6 +262,8 @@ TOOLS = (
     Tool(
         "epitome reach",
         "of a panel: the peaks that no reference has",
+        subject=naming.PANEL,
+        topic=naming.TARGETS,
         form=("panel", "target"),
         pickers=_ON_A_PANEL,
         outputs=(
@@ -203,6 +277,8 @@ TOOLS = (
     Tool(
         "epitome references",
         "and how many of them predict best",
+        subject=naming.PANEL,
+        topic=naming.TARGETS,
         form=("panel", "target", "cell"),
         pickers=_ON_A_PANEL,
         wording=_HELD_OUT,
@@ -213,6 +289,8 @@ TOOLS = (
     Tool(
         "epitome width",
         "that suits the comparison of cells",
+        subject=naming.PANEL,
+        topic=naming.TARGETS,
         form=("panel", "target", "cell", "width"),
         pickers=_ON_A_PANEL,
         wording=_HELD_OUT | {"width": {"help": "In bp, where 0 is no comparison. Default: 0, 200, 1000, 3800, 11800."}},
@@ -226,6 +304,8 @@ TOOLS = (
     Tool(
         "epitome shapley",
         "values: which assay to measure next",
+        subject=naming.PANEL,
+        topic=naming.TARGETS,
         form=("panel", "target", "assay", "cell"),
         pickers=_ON_A_PANEL,
         wording=_HELD_OUT | {"assay": {"help": "Up to 7 that you could measure. Each doubles the time."}},

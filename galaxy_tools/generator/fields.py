@@ -1,9 +1,9 @@
 """One command line option as a field of a form, and as the template that puts its value back on the command line.
 
-The template functions `quoted`, `lines`, `words`, `link` and `linked` are defined in macros.xml.
+The template functions (`quoted`, `words`, `facts`, `listed` and others) are defined in macros.xml.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -17,12 +17,11 @@ from galaxy_tools.generator import vocabulary
 
 @dataclass
 class Field:
-    """`before` readies the inputs in the job's folder, and `arguments` go after the command."""
+    """`arguments` go after the command, and `datasets` list for job.py the files that those name."""
 
     inputs: list[xml.XMLParam]
     arguments: list[str] = field(default_factory=list)
-    before: list[str] = field(default_factory=list)
-    configfiles: dict[str, str] = field(default_factory=dict)
+    datasets: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -58,6 +57,10 @@ class Option:
         return self.overrides.get("formats", vocabulary.FORMATS.get(self.name, "data"))
 
     @property
+    def is_measured(self) -> bool:
+        return self.name in vocabulary.MEASURED
+
+    @property
     def default(self) -> Any:
         return self.parameter.to_info_dict()["default"]
 
@@ -66,6 +69,8 @@ class Option:
         return {**identity, "label": self.label, "help": f"{self.help} {more_help}".strip() or None}
 
 
+# The value of a list's first entry where no default would be right. A form cannot be run with it.
+UNDECIDED = "undecided"
 Builder = Callable[[Option], Field]
 # By value, a choice's text and inputs.
 Cases = dict[str, tuple[str, list[xml.XMLParam]]]
@@ -81,10 +86,39 @@ def block(opening: str, *lines: str) -> list[str]:
     return [opening, *(f"    {line}" for line in lines), f"#end {opening.split()[0].lstrip('#')}"]
 
 
-def conditional(name: str, label: str, cases: Cases) -> xml.XMLParam:
+def rule(expression: str, message: str) -> xml.XMLParam:
+    """A condition on a field's `value`, without which the form cannot be run."""
+    validator = xml.ValidatorParam("expression", message=message)
+    validator.node.text = expression
+    return validator
+
+
+def select(choices: Mapping[str, str], default: str | None = None, **attributes: Any) -> xml.XMLParam:
+    """A list in the order of `choices`, which are texts by value. By default the first is chosen."""
+    param, default = xml.SelectParam(**attributes), default or next(iter(choices))
+    holding(param, *(xml.SelectOption(value, text, selected=value == default) for value, text in choices.items()))
+    return holding(param, rule(f"value != '{UNDECIDED}'", "Choose one.")) if UNDECIDED in choices else param
+
+
+def undecided(choices: Mapping[str, str]) -> dict[str, str]:
+    return {UNDECIDED: "(Choose one)", **choices}
+
+
+def data_input(formats: str, measured: bool = False, **attributes: Any) -> xml.XMLParam:
+    """A dataset or collection. If it must be `measured`, the form refuses epicast's own results."""
+    param = xml.DataParam(format=formats, **attributes)
+    applies = {
+        "only_signal": formats == vocabulary.SIGNAL,
+        "only_unconverted": formats == vocabulary.ACCESSIBILITY,
+        "only_measured": measured,
+    }
+    return holding(param, *(xml.Expand(macro) for macro in applies if applies[macro]))
+
+
+def conditional(name: str, label: str, cases: Cases, hint: str | None = None) -> xml.XMLParam:
     """A list called `source`, and the inputs of each of its choices. The first is the default."""
     choices = {value: text for value, (text, _) in cases.items()}
-    source = xml.SelectParam("source", label=label, options=choices, default=next(iter(cases)))
+    source = select(choices, name="source", label=label, help=hint)
     whens = (holding(xml.When(value), *inputs) for value, (_, inputs) in cases.items())
     return holding(xml.Conditional(name), source, *whens)
 
@@ -118,34 +152,34 @@ def automatic(option: Option) -> Field:
 def named_datasets(option: Option, name_input: xml.XMLParam | None = None) -> Field:
     """`--flag ASSAY=FILE`, any number of times."""
     name_input = name_input or text_input(True, name="assay", label="Factor or mark", help="Such as H3K27ac.")
-    dataset = xml.DataParam("dataset", format=option.formats, label="Dataset")
+    dataset = data_input(option.formats, option.is_measured, name="dataset", label="Dataset")
     repeat = holding(xml.Repeat(option.name, option.label, help=option.help), name_input, dataset)
-    loop, place = f"#for $number, $row in enumerate({option.variable}, 1)", f"'{option.name}%d' % $number, $row.dataset"
-    return Field(
-        [repeat], block(loop, f"{option.flag} $quoted($row.assay)=$linked({place})"), block(loop, f"$link({place})")
-    )
+    loop = f"#for $row in {option.variable}"
+    arguments = block(loop, f"{option.flag} $quoted($row.assay)=$quoted($row.dataset)")
+    return Field([repeat], arguments, block(loop, f"$listed('{option.name}', $facts($row.dataset))"))
 
 
 def _dataset(option: Option) -> Field:
     optional = not option.parameter.required
-    param = xml.DataParam(format=option.formats, optional=optional or None, **option.attributes())
-    place = f"'{option.name}', {option.variable}"
-    argument = f"{option.flag} $linked({place})".strip()
-    return Field([param], block(f"#if {option.variable}", argument) if optional else [argument], [f"$link({place})"])
+    param = data_input(option.formats, option.is_measured, optional=optional or None, **option.attributes())
+    arguments = [f"{option.flag} $quoted({option.variable})".strip()]
+    datasets = [f"$listed('{option.name}', $facts({option.variable}))"]
+    if optional:
+        arguments, datasets = (block(f"#if {option.variable}", *lines) for lines in (arguments, datasets))
+    return Field([param], arguments, datasets)
 
 
 def _several_texts(option: Option) -> Field:
-    # Cells' names hold commas and spaces. Those of assays and chromosomes do not.
-    by_line = option.parameter.metavar == "CELL"
-    attributes = option.attributes("One per line." if by_line else "Separate several with commas.")
-    param = text_input(option.parameter.required, area=by_line or None, **attributes)
-    loop = f"#for $value in ${'lines' if by_line else 'words'}({option.variable})"
-    return Field([param], block(loop, f"{option.flag} $quoted($value)"))
+    # Cells' names hold commas and spaces, and assays' names spaces. Those of chromosomes and numbers hold neither.
+    splitter = {"CELL": "lines", "ASSAY": "phrases", "TARGET": "phrases"}.get(option.parameter.metavar or "", "words")
+    attributes = option.attributes("One per line." if splitter == "lines" else "Separate several with commas.")
+    param = text_input(option.parameter.required, area=splitter == "lines" or None, **attributes)
+    return Field([param], block(f"#for $value in ${splitter}({option.variable})", f"{option.flag} $quoted($value)"))
 
 
 def _choice(option: Option, values: list[str]) -> Field:
     choices = {value: vocabulary.CHOICES.get(value, value) for value in values}
-    param = xml.SelectParam(options=choices, default=option.default, **option.attributes())
+    param = select(choices if option.default else undecided(choices), option.default, **option.attributes())
     return Field([param], [f"{option.flag} '{option.variable}'"])
 
 

@@ -1,35 +1,44 @@
 """The Ocelot tools."""
 
-from galaxy_tools.generator import pickers
+from galaxy_tools.generator import naming, pickers
 from galaxy_tools.generator.tool import REPORT, Output, Tool
 from galaxy_tools.generator.vocabulary import CELL_TO_TEST_ON, SIGNAL
 
 _PANEL = pickers.panel("Ocelot")
 _MARK = {"label": "Mark to impute", "help": "The panel's cells must have it."}
 _FEATURES = {"feature_mark": {"help": "Default: those that the cells share."}}
+_UNMEASURED = "Empty with one reference cell, or a model of the published method."
 _METRICS = "a row per method. Correlations and overlaps are better when higher, squared errors (mse) when lower."
 
 TOOLS = (
     Tool(
         "ocelot impute",
-        "a histone mark from the marks that you measured",
+        "a histone mark from your other marks or accessibility",
+        subject=naming.QUERY,
+        topic=naming.MARK,
         form=("track", "panel", "mark", "model", "regions"),
         pickers={
             "track": pickers.query_tracks,
             "panel": pickers.panel("Ocelot", "tracks"),
             "mark": pickers.mark,
             "model": pickers.model("Ocelot"),
+            "name": pickers.sample_name,
+            "fasta": pickers.dna("tracks"),
         },
         wording={
             "track": {"label": "Single track", "help": "A measured mark, in any units.", "formats": SIGNAL},
-            "mark": _MARK
-            | {"help": "Without a pretrained model, one is trained on the panel first.", "note_pretrained": "yes"},
+            "mark": _MARK | {"help": "Any mark that the panel has."},
             "regions": {"label": "Regions to impute", "help": "Leave empty to impute all that the panel covers."},
             "cell": {"label": "Impute a cell of the panel", "help": "Its name, in place of tracks of your own."},
-            "name": {"label": "Name of your cells", "help": "For the report."},
+            "name": {
+                "label": "Name of your cells",
+                "help": "For the outputs and the report. Default: that of your data.",
+            },
         },
         outputs=(
             Output("imputed", "out/*.bigWig", "imputed track", "the signal in each 25 bp, in the panel's units."),
+            Output("called", "out/*.bed", "peaks", f"the stretches above the threshold, as BED. {_UNMEASURED}"),
+            Output("accuracy", "out/accuracy.tsv", "accuracy", f"in hidden cells of the panel. {_UNMEASURED}"),
             Output("scores", "out/scores.tsv", "region scores", "the signal at each of your regions.", when="regions"),
             *REPORT,
         ),
@@ -45,6 +54,7 @@ TOOLS = (
     Tool(
         "ocelot panel",
         "from the signal tracks of your own reference cells",
+        subject=naming.REFERENCES,
         form=("sheet", "regions", "add_to"),
         pickers={"sheet": pickers.experiments, "add_to": _PANEL},
         wording={
@@ -73,8 +83,10 @@ TOOLS = (
     Tool(
         "ocelot train",
         "a model of one mark on a panel",
+        subject=naming.PANEL,
+        topic=naming.MARK,
         form=("panel", "mark"),
-        pickers={"panel": _PANEL, "mark": pickers.mark},
+        pickers={"panel": _PANEL, "mark": pickers.mark, "fasta": pickers.dna()},
         wording={"mark": _MARK, **_FEATURES},
         output="--output model.h5",
         after=("&& epicast info model.h5 > card.txt",),
@@ -88,13 +100,15 @@ TOOLS = (
     Tool(
         "ocelot evaluate",
         "an imputed track against the measured one",
-        form=("observed", "predicted", "panel", "mark", "cell"),
-        pickers={"panel": pickers.panel("Ocelot", "observed")},
+        subject=naming.dataset("observed"),
+        topic=naming.MARK,
+        form=("observed", "predicted", "mark", "panel", "cell"),
+        pickers={"panel": pickers.panel("Ocelot", "observed", needed=True), "mark": pickers.mark_of_average},
         wording={
             "observed": {"label": "Measured track", "help": "In the same units as the imputed one."},
             "predicted": {"label": "Imputed track"},
             "panel": {"label": "Also score the average of a panel's cells"},
-            "mark": {"help": "With a panel: the tracks' mark, such as H3K4me1."},
+            "mark": {"help": "The mark of both tracks."},
             "cell": {"help": "With a panel that holds the measured cell: its name, to leave it out of the average."},
         },
         outputs=(Output("metrics", "out/metrics.tsv", "metrics", _METRICS), *REPORT),
@@ -107,11 +121,14 @@ TOOLS = (
     Tool(
         "ocelot complete",
         "every missing track of a panel",
-        form=("panel", "mark", "cell", "regions"),
+        subject=naming.PANEL,
+        topic=naming.text("mark"),
+        form=("panel", "mark", "cell", "regions", "chromhmm"),
         pickers={"panel": _PANEL},
         wording={"mark": {"label": "Marks"}, "cell": {"label": "Cells"}},
         outputs=(
             Output("tracks", "out/{cell}.{mark}.bigWig", "imputed tracks", "by cell and mark.", "out/matrix.tsv"),
+            Output("binarised", "out/chromhmm/*", "ChromHMM input", "its binarised files.", when="chromhmm"),
             Output("matrix", "out/matrix.tsv", "matrix", "whether each track is measured, imputed or not imputable."),
             *REPORT,
         ),
@@ -121,11 +138,13 @@ TOOLS = (
     Tool(
         "ocelot explain",
         "which mark predicts which",
+        subject=naming.PANEL,
+        topic=naming.text("mark"),
         form=("panel", "mark"),
-        pickers={"panel": _PANEL},
+        pickers={"panel": _PANEL, "fasta": pickers.dna()},
         wording={
             "mark": {"label": "Marks"},
-            "test_cell": {"help": "Cells to hide from training and explain. Default: a random fifth, at most five."},
+            "test_cell": {"help": "Cells to hide from training and explain. Default: five at random, in turn."},
         },
         outputs=(
             Output("ppi", "out/ppi.tsv", "Predictive Power Index", "above 1, a mark tells more than it is told."),
@@ -141,16 +160,11 @@ TOOLS = (
     Tool(
         "ocelot compare",
         "imputation methods over many tracks",
+        subject=naming.collection("layout.tables"),
         form=("table",),
         left_out=("tables",),
         pickers={"table": pickers.score_tables},
-        wording={
-            "table": {
-                "label": "Tables of metrics",
-                "help": "A list of tables from 'Ocelot evaluate', named by track, or of tables with a row per track, "
-                "named by method.",
-            }
-        },
+        wording={"table": {"label": "Tables of metrics"}},
         outputs=(
             Output("ranking", "out/ranking.tsv", "ranking", "each method's rank, its range, and median metrics."),
             Output("tests", "out/tests.tsv", "tests", "the wins and p-value of each pair of methods on each metric."),
@@ -162,8 +176,10 @@ TOOLS = (
     Tool(
         "ocelot ablate",
         "the parts of the published method",
+        subject=naming.PANEL,
+        topic=naming.in_cell(naming.MARK),
         form=("panel", "mark", "cell"),
-        pickers={"panel": _PANEL, "mark": pickers.mark},
+        pickers={"panel": _PANEL, "mark": pickers.mark, "fasta": pickers.dna()},
         wording={"mark": _MARK, "cell": {"label": "Cell to test on", "help": CELL_TO_TEST_ON}, **_FEATURES},
         outputs=(Output("metrics", "out/metrics.tsv", "metrics", _METRICS), *REPORT),
         about="It shows what the trees, the network, the average and the normalisation each add.",

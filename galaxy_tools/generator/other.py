@@ -1,6 +1,6 @@
 """The tools that belong to neither method, and the commands that have no tool."""
 
-from galaxy_tools.generator import pickers
+from galaxy_tools.generator import naming, pickers
 from galaxy_tools.generator.tool import Output, Tool
 
 WITHOUT_A_TOOL = {
@@ -13,18 +13,32 @@ TOOLS = (
     Tool(
         "chain",
         "a sequence model's predictions with Epitome's",
+        subject=naming.dataset("sequence"),
+        topic=naming.TARGETS,
         form=("sequence", "labels", "scores", "target", "known", "alt"),
-        pickers={"target": pickers.targets},
+        pickers={"target": pickers.targets(), "labels": pickers.sequence_labels},
         wording={
             "sequence": {"label": "Predictions of the sequence model", "help": "As Kipoi writes them, with positions."},
             "scores": {"label": "Epitome's region scores", "help": "From 'Epitome predict', for the same regions."},
+            "cell": {"label": "Cells of the sequence model", "help": "Use only their columns. Default: all."},
             "exclude_cell": {"help": "Leave out the sequence model's columns for these cells."},
         },
         outputs=(
-            Output("chained", "out/chain.tsv", "scores", "the sequence, cell and combined score of each region."),
+            Output(
+                "chained",
+                "out/chain.tsv",
+                "scores",
+                "the sequence, cell and combined score of each region, best first.",
+            ),
             Output("columns", "out/columns.tsv", "columns", "which columns of the sequence model were used."),
             Output("gain", "out/gain.tsv", "gain", "with known peaks, each score's auPRC.", when="known"),
-            Output("variants", "out/variants.tsv", "variants", "with alternative alleles, their ranking.", when="alt"),
+            Output(
+                "variants",
+                "out/variants.tsv",
+                "variants",
+                "with alternative alleles or kipoi-veff2's table, the variants' ranking.",
+                when="alt or labels['source'] == 'variants'",
+            ),
         ),
         about="""
             A sequence model knows which DNA a factor can bind, and Epitome knows what is open in your cells.
@@ -38,8 +52,10 @@ TOOLS = (
     Tool(
         "fetch",
         "reference experiments from ENCODE or ChIP-Atlas",
+        subject=naming.text("assembly"),
+        topic=naming.TARGETS,
         form=("source", "assembly", "signal", "target", "cell", "list_only"),
-        pickers={"target": pickers.targets},
+        pickers={"target": pickers.targets()},
         wording={"cell": {"label": "Cell types", "help": "As the source names them. Default: all."}},
         after=(
             "## Galaxy's BED datatype is not compressed.",
@@ -63,6 +79,7 @@ TOOLS = (
     Tool(
         "info",
         "what a panel or model holds",
+        subject=naming.stored("file_or_name"),
         form=("file_or_name",),
         pickers={"file_or_name": pickers.panel_or_model},
         output="> contents.txt",

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import click
 
-from galaxy_tools.local.examples import ROOT, SIMULATED, TOOLS, WORKFLOWS
+from galaxy_tools.local.examples import ROOT, TEST_DATA, TOOLS, WORKFLOWS
 from galaxy_tools.local.server import Server, running
 
 _TOOL_FILES = (*sorted(TOOLS.glob("epicast_*.xml")), *TOOLS.glob("data_manager/*.xml"))
@@ -30,13 +30,13 @@ def lint() -> None:
 @contextmanager
 def test_server(environment: Path, results: Path) -> Iterator[Server]:
     """A fresh Galaxy whose jobs download nothing: `fetch` meets a stand-in, and public panels come from a mirror."""
-    sys.path.append(str(ROOT / "tests"))
+    sys.path += [str(ROOT / "tests"), str(ROOT / "tests" / "fetch")]
     from loopback import serving
     from test_fetch import Portal
 
     results.mkdir(parents=True, exist_ok=True)
     with serving() as stand_in, tempfile.TemporaryDirectory(prefix="epicast-galaxy-") as state:
-        portal = Portal(stand_in, SIMULATED / "peaks")
+        portal = Portal(stand_in, TEST_DATA / "peaks")
         for assay in ("DNase", "CTCF"):
             portal.add("K562", assay)
         mirror = Path(os.environ.get("EPICAST_DATA", ROOT.parent / "shared" / "data")).resolve()
@@ -64,7 +64,7 @@ def run_planemo(server: Server, files: Sequence[Path], results: Path) -> None:
 
 def run_browser_tests(server: Server) -> None:
     login = {"EPICAST_GALAXY_URL": server.url, "EPICAST_GALAXY_KEY": server.key}
-    _run("pytest", ROOT / "tests" / "galaxy" / "test_server.py", **login, EPICAST_GALAXY_PASSWORD=server.password)
+    _run("pytest", ROOT / "tests" / "galaxy" / "on_server", **login, EPICAST_GALAXY_PASSWORD=server.password)
 
 
 def _run(program: str, *arguments: object, **variables: str) -> None:

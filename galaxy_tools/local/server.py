@@ -6,11 +6,12 @@ import secrets
 import shlex
 import signal
 import socket
+import sqlite3
 import subprocess
 import sys
 import time
 from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -19,6 +20,8 @@ import requests
 from bioblend.galaxy import GalaxyInstance
 
 from epicast import __version__
+from epicast.catalogue.sources import ASSEMBLIES
+from galaxy_tools.generator.files import TOOL_LIST
 from galaxy_tools.generator.files import TOOLS as DESCRIPTIONS
 from galaxy_tools.local.examples import BUILD, TOOLS
 
@@ -29,11 +32,14 @@ _MOST_SECONDS_TO_START = 600
 _WORKER = (
     "celery --app galaxy.celery worker --pool threads --concurrency 2 --queues celery,galaxy.internal,galaxy.external"
 )
+_MOST_SECONDS_FOR_A_LOCK = 300
+# Galaxy gives jobs an environment of their own.
+_PASSED_TO_JOBS = ("EPICAST_MIRROR", "EPICAST_FETCH_URL", "PYTHONPATH")
 Process = subprocess.Popen[bytes]
 _OFF = (
     *("conda_auto_init", "conda_auto_install", "enable_mulled_containers", "involucro_auto_init"),
     *("enable_tool_shed_check", "biotools_use_api", "tool_training_recommendations", "enable_tool_recommendations"),
-    *("enable_help_forum_tool_panel_integration", "enable_old_display_applications"),
+    *("enable_help_forum_tool_panel_integration", "enable_old_display_applications", "toolbox_auto_sort"),
 )
 
 
@@ -102,30 +108,32 @@ def _process(command: list[str], variables: dict[str, str], folder: Path, log: P
 def _configure(environment: Path, state: Path, url: str, admin_key: str, variables: Mapping[str, str]) -> None:
     state.mkdir(mode=0o700, parents=True, exist_ok=True)
     upload = next(environment.glob("lib/python3*/site-packages/galaxy/tools/bundled/data_source/upload.xml"))
-    sections: dict[str, list[dict[str, str]]] = {}
-    for tool in DESCRIPTIONS:
-        sections.setdefault(tool.name.split()[0], []).append({"type": "tool", "file": str(TOOLS / f"{tool.id}.xml")})
-    toolbox = [
-        {"type": "section", "id": name.lower(), "name": name, "items": tools} for name, tools in sections.items()
-    ]
     # One cache for all jobs spares each the compiling of kernels and the calibrating of panels.
     caches = {
         name: str(state / "cache" / name.lower()) for name in ("EPICAST_CACHE", "NUMBA_CACHE_DIR", "MPLCONFIGDIR")
     }
-    for_jobs = [{"name": name, "value": value} for name, value in {**caches, **variables}.items()]
-    builds = {"?": "unspecified", BUILD: "Simulated genome", **{name: name for name in ("hg19", "hg38", "mm10")}}
+    inherited = {name: os.environ[name] for name in _PASSED_TO_JOBS if name in os.environ}
+    for_jobs = {**caches, **inherited, **variables}
+    if mirror := for_jobs.get("EPICAST_MIRROR"):
+        for_jobs["EPICAST_MIRROR"] = str(Path(mirror).resolve())
+    exports = "".join(f"export {name}={shlex.quote(value)}\n" for name, value in for_jobs.items())
+    builds = {"?": "unspecified", BUILD: "Simulated genome", **{name: name for name in ASSEMBLIES}}
     (state / "data" / "tool-data").mkdir(parents=True, exist_ok=True)
-    (state / "data" / "tool-data" / "epicast_panels.loc").touch()
+    for table in ("epicast_panels", "all_fasta"):
+        (state / "data" / "tool-data" / f"{table}.loc").touch()
 
     settings = {
         **dict.fromkeys(_OFF, False),
         **dict.fromkeys(("job_handler_monitor_sleep", "job_runner_monitor_sleep", "workflow_monitor_sleep"), 0.5),
         "enable_celery_tasks": True,
         "metadata_strategy": "directory_celery",
+        "database_connection": _database(state / "data" / "universe.sqlite"),
+        "amqp_internal_connection": f"sqlalchemy+{_database(state / 'data' / 'control.sqlite')}",
+        "celery_conf": {"result_backend": f"db+{_database(state / 'data' / 'results.sqlite')}"},
         "data_dir": state / "data",
         "managed_config_dir": state / "data" / "config",
         "tool_data_path": state / "data" / "tool-data",
-        "tool_config_file": state / "tools.yml",
+        "tool_config_file": [state / "tools.yml", TOOL_LIST],
         "tool_data_table_config_path": [state / "tables.xml", TOOLS / "tool_data_table_conf.xml.test"],
         "data_manager_config_file": state / "data_managers.xml",
         "tool_sheds_config_file": state / "sheds.xml",
@@ -143,7 +151,7 @@ def _configure(environment: Path, state: Path, url: str, admin_key: str, variabl
         "log_level": "INFO",
         "job_config": {
             "runners": {"local": {"load": "galaxy.jobs.runners.local:LocalJobRunner", "workers": 2}},
-            "execution": {"default": "local", "environments": {"local": {"runner": "local", "env": for_jobs}}},
+            "execution": {"default": "local", "environments": {"local": {"runner": "local"}}},
         },
     }
     our_programs = shlex.quote(str(Path(sys.executable).parent))
@@ -151,17 +159,24 @@ def _configure(environment: Path, state: Path, url: str, admin_key: str, variabl
     managers = (TOOLS / "data_manager_conf.xml").read_text()
     files = {
         "galaxy.yml": json.dumps({"galaxy": settings}, indent=2, default=str),
-        "tools.yml": json.dumps({"items": [{"type": "tool", "file": str(upload)}, *toolbox]}, indent=2),
+        "tools.yml": json.dumps({"items": [{"type": "tool", "file": str(upload)}]}, indent=2),
         "tables.xml": table.replace("tool-data/", f"{state}/data/tool-data/"),
         "data_managers.xml": managers.replace("data_manager/", f"{TOOLS}/data_manager/"),
         "sheds.xml": "<tool_sheds/>",
         "trusted_html.txt": "".join(f"{tool.id}\n" for tool in DESCRIPTIONS),
         "builds.txt": "".join(f"{key}\t{name} ({key})\n" for key, name in builds.items()),
-        f"data/dependencies/epicast/{__version__}/env.sh": f"export PATH={our_programs}:$PATH\n",
+        f"data/dependencies/epicast/{__version__}/env.sh": f"export PATH={our_programs}:$PATH\n{exports}",
     }
     for name, text in files.items():
         (state / name).parent.mkdir(parents=True, exist_ok=True)
         (state / name).write_text(text)
+
+
+def _database(file: Path) -> str:
+    """By default SQLite's readers block its writer, which gives up after 5 s and leaves a dataset running for ever."""
+    with closing(sqlite3.connect(file)) as database:
+        database.execute("PRAGMA journal_mode=WAL")
+    return f"sqlite:///{file}?isolation_level=IMMEDIATE&timeout={_MOST_SECONDS_FOR_A_LOCK}"
 
 
 def _wait_for(process: Process, url: str, log: Path) -> None:

@@ -8,80 +8,80 @@
     </macros>
     <expand macro="topics"/>
     <expand macro="requirements"/>
+    <expand macro="job_files"/>
     <version_command><![CDATA[epicast --version]]></version_command>
     <command detect_errors="exit_code"><![CDATA[
-@PREPARE@
-$link('sequence', $sequence)
-$link('labels', $labels)
-$link('scores', $scores)
-#for $number, $row in enumerate($known, 1)
-    $link('known%d' % $number, $row.dataset)
-#end for
-$link('alt', $alt)
-$link('scores_labels', $advanced.scores_labels)
-epicast chain
-    $linked('sequence', $sequence)
-    #if $labels
-        --labels $linked('labels', $labels)
+@FUNCTIONS@
+@CACHES@
+#set $subject_name = (($sequence.unsanitized.name if $sequence.element_identifier == $sequence.name else $sequence.element_identifier) if hasattr($sequence, 'unsanitized') else $on_string)
+python '$__tool_directory__/job.py' run '$job_inputs' 'chain'
+    $quoted($sequence)
+    #if $picked($labels)
+        --labels $quoted($picked($labels)['path'])
     #end if
-    $linked('scores', $scores)
-    #for $value in ($target.value or []) + $words($other_targets)
-        --target $quoted($value)
+    $quoted($scores)
+    #for $value in $phrases($target or '') + $phrases($other_targets)
+        #if $value != 'other'
+            --target $quoted($value)
+        #end if
     #end for
-    #for $number, $row in enumerate($known, 1)
-        --known $quoted($row.assay)=$linked('known%d' % $number, $row.dataset)
+    #for $row in $known
+        --known $quoted($row.assay)=$quoted($row.dataset)
     #end for
     #if $alt
-        --alt $linked('alt', $alt)
+        --alt $quoted($alt)
     #end if
+    #for $value in $lines($advanced.cell)
+        --cell $quoted($value)
+    #end for
     #for $value in $lines($advanced.exclude_cell)
         --exclude-cell $quoted($value)
     #end for
     #if $advanced.scores_labels
-        --scores-labels $linked('scores_labels', $advanced.scores_labels)
+        --scores-labels $quoted($advanced.scores_labels)
     #end if
     --output out
+&& python '$__tool_directory__/job.py' outputs '$job_inputs' 'chain' --subject $quoted($subject_name)
     ]]></command>
+    <configfiles>
+        <configfile name="job_inputs"><![CDATA[
+@FUNCTIONS@
+$listed('sequence', $facts($sequence))
+#if $picked($labels)
+    $listed('labels', $picked($labels))
+#end if
+$listed('scores', $facts($scores))
+#for $row in $known
+    $listed('known', $facts($row.dataset))
+#end for
+#if $alt
+    $listed('alt', $facts($alt))
+#end if
+#if $advanced.scores_labels
+    $listed('scores_labels', $facts($advanced.scores_labels))
+#end if
+]]></configfile>
+    </configfiles>
     <inputs>
         <param name="sequence" type="data" label="Predictions of the sequence model" help="As Kipoi writes them, with positions." format="tabular,tsv,h5,parquet"/>
-        <param argument="--labels" type="data" optional="true" label="Column labels of the sequence model" help="The sequence model's column labels, one a line, such as DeepSEA's predictor_names.txt." format="txt"/>
+        <conditional name="labels">
+            <param name="source" type="select" label="What are these predictions?">
+                <option selected="true" value="undecided">(Choose one)</option>
+                <option value="kipoi">Kipoi's predictions for regions, with a file of labels</option>
+                <option value="variants">The table of variants from kipoi-veff2</option>
+                <option value="named">A table that names its columns, or has one column for one target</option>
+                <validator type="expression" message="Choose one.">value != 'undecided'</validator>
+            </param>
+            <when value="undecided"/>
+            <when value="kipoi">
+                <param name="dataset" type="data" label="Column labels of the sequence model" help="The sequence model's column labels, one a line, such as DeepSEA's predictor_names.txt." format="txt"/>
+            </when>
+            <when value="variants"/>
+            <when value="named"/>
+        </conditional>
         <param name="scores" type="data" label="Epitome's region scores" help="From 'Epitome predict', for the same regions." format="tabular,tsv,h5,parquet"/>
-        <param argument="--target" type="select" optional="true" label="Targets" help="Transcription factors and histone marks. Choose none to get all." multiple="true">
-            <option value="ATF3">ATF3</option>
-            <option value="ATF7">ATF7</option>
-            <option value="CEBPB">CEBPB</option>
-            <option value="CREB1">CREB1</option>
-            <option value="CTCF">CTCF</option>
-            <option value="E2F6">E2F6</option>
-            <option value="EGR1">EGR1</option>
-            <option value="EP300">EP300</option>
-            <option value="EZH2">EZH2</option>
-            <option value="FOS">FOS</option>
-            <option value="GABPA">GABPA</option>
-            <option value="H2A.Z">H2A.Z</option>
-            <option value="H3K27ac">H3K27ac</option>
-            <option value="H3K27me3">H3K27me3</option>
-            <option value="H3K36me3">H3K36me3</option>
-            <option value="H3K4me1">H3K4me1</option>
-            <option value="H3K4me2">H3K4me2</option>
-            <option value="H3K4me3">H3K4me3</option>
-            <option value="H3K79me2">H3K79me2</option>
-            <option value="H3K9ac">H3K9ac</option>
-            <option value="H3K9me3">H3K9me3</option>
-            <option value="H4K20me1">H4K20me1</option>
-            <option value="JUND">JUND</option>
-            <option value="MAFK">MAFK</option>
-            <option value="MAX">MAX</option>
-            <option value="MYC">MYC</option>
-            <option value="POLR2A">POLR2A</option>
-            <option value="RAD21">RAD21</option>
-            <option value="REST">REST</option>
-            <option value="SRF">SRF</option>
-            <option value="TAF1">TAF1</option>
-            <option value="TBP">TBP</option>
-            <option value="TEAD4">TEAD4</option>
-            <option value="YY1">YY1</option>
-            <option value="ZNF143">ZNF143</option>
+        <param argument="--target" type="select" optional="true" label="Targets" help="Choose none to get all. Transcription factors and histone marks." multiple="true">
+            <expand macro="targets"/>
         </param>
         <param name="other_targets" type="text" optional="true" label="Targets that are not in the list" help="Separate with commas.">
             <sanitizer sanitize="false"/>
@@ -95,6 +95,9 @@ epicast chain
         </repeat>
         <param argument="--alt" type="data" optional="true" label="Predictions for the alternative alleles" help="The sequence model's predictions for the alternative alleles, to rank variants." format="tabular,tsv,h5,parquet"/>
         <section name="advanced" title="Advanced options" expanded="false">
+            <param argument="--cell" type="text" optional="true" label="Cells of the sequence model" help="Use only their columns. Default: all. One per line." area="true">
+                <sanitizer sanitize="false"/>
+            </param>
             <param argument="--exclude-cell" type="text" optional="true" label="Cells to leave out" help="Leave out the sequence model's columns for these cells. One per line." area="true">
                 <sanitizer sanitize="false"/>
             </param>
@@ -102,13 +105,13 @@ epicast chain
         </section>
     </inputs>
     <outputs>
-        <data name="chained" format="tabular" label="${tool.name} on ${on_string}: scores" from_work_dir="out/chain.tsv"/>
-        <data name="columns" format="tabular" label="${tool.name} on ${on_string}: columns" from_work_dir="out/columns.tsv"/>
-        <data name="gain" format="tabular" label="${tool.name} on ${on_string}: gain" from_work_dir="out/gain.tsv">
+        <data name="chained" format="tabular" label="#set $whose = (($sequence.unsanitized.name if $sequence.element_identifier == $sequence.name else $sequence.element_identifier) if hasattr($sequence, 'unsanitized') else $on_string)#${tool.name} on ${whose}#set $about = ', '.join([name for name in (str($target).split(',') if $getVar('target.value', None) else []) + [($getVar('other_targets.value', '') or '')] if name not in ('', 'other')][:4]) + ' and more' * bool([name for name in (str($target).split(',') if $getVar('target.value', None) else []) + [($getVar('other_targets.value', '') or '')] if name not in ('', 'other')][4:])#${' (%s)' % $about if $about else ''}: scores" from_work_dir="out/chain.tsv"/>
+        <data name="columns" format="tabular" label="#set $whose = (($sequence.unsanitized.name if $sequence.element_identifier == $sequence.name else $sequence.element_identifier) if hasattr($sequence, 'unsanitized') else $on_string)#${tool.name} on ${whose}#set $about = ', '.join([name for name in (str($target).split(',') if $getVar('target.value', None) else []) + [($getVar('other_targets.value', '') or '')] if name not in ('', 'other')][:4]) + ' and more' * bool([name for name in (str($target).split(',') if $getVar('target.value', None) else []) + [($getVar('other_targets.value', '') or '')] if name not in ('', 'other')][4:])#${' (%s)' % $about if $about else ''}: columns" from_work_dir="out/columns.tsv"/>
+        <data name="gain" format="tabular" label="#set $whose = (($sequence.unsanitized.name if $sequence.element_identifier == $sequence.name else $sequence.element_identifier) if hasattr($sequence, 'unsanitized') else $on_string)#${tool.name} on ${whose}#set $about = ', '.join([name for name in (str($target).split(',') if $getVar('target.value', None) else []) + [($getVar('other_targets.value', '') or '')] if name not in ('', 'other')][:4]) + ' and more' * bool([name for name in (str($target).split(',') if $getVar('target.value', None) else []) + [($getVar('other_targets.value', '') or '')] if name not in ('', 'other')][4:])#${' (%s)' % $about if $about else ''}: gain" from_work_dir="out/gain.tsv">
             <filter>known</filter>
         </data>
-        <data name="variants" format="tabular" label="${tool.name} on ${on_string}: variants" from_work_dir="out/variants.tsv">
-            <filter>alt</filter>
+        <data name="variants" format="tabular" label="#set $whose = (($sequence.unsanitized.name if $sequence.element_identifier == $sequence.name else $sequence.element_identifier) if hasattr($sequence, 'unsanitized') else $on_string)#${tool.name} on ${whose}#set $about = ', '.join([name for name in (str($target).split(',') if $getVar('target.value', None) else []) + [($getVar('other_targets.value', '') or '')] if name not in ('', 'other')][:4]) + ' and more' * bool([name for name in (str($target).split(',') if $getVar('target.value', None) else []) + [($getVar('other_targets.value', '') or '')] if name not in ('', 'other')][4:])#${' (%s)' % $about if $about else ''}: variants" from_work_dir="out/variants.tsv">
+            <filter>alt or labels['source'] == 'variants'</filter>
         </data>
     </outputs>
     <expand macro="epicast_chain_tests"/>
@@ -127,10 +130,10 @@ predictor_names.txt as the labels.
 
 **Outputs**
 
-- **Scores**: the sequence, cell and combined score of each region.
+- **Scores**: the sequence, cell and combined score of each region, best first.
 - **Columns**: which columns of the sequence model were used.
 - **Gain**: with known peaks, each score's auPRC.
-- **Variants**: with alternative alleles, their ranking.
+- **Variants**: with alternative alleles or kipoi-veff2's table, the variants' ranking.
     ]]></help>
     <expand macro="other_citations"/>
 </tool>

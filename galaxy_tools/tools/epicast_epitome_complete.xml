@@ -8,34 +8,27 @@
     </macros>
     <expand macro="topics"/>
     <expand macro="requirements"/>
+    <expand macro="job_files"/>
     <version_command><![CDATA[epicast --version]]></version_command>
     <command detect_errors="exit_code"><![CDATA[
-@PREPARE@
-python '$__tool_directory__/job.py' sheet '$rows' &&
-#if $panel.source == 'history'
-    $link('panel', $panel.dataset)
-    #set $panel_file = $linked('panel', $panel.dataset)
-    #set $panel_build = $quoted($panel.dataset.dbkey)
-#else
-    #set $panel_file = $quoted($panel.installed.fields.path)
-    #set $panel_build = $quoted($panel.installed.fields.dbkey)
-#end if
-#if $model.source == 'history'
-    $link('model', $model.dataset)
-#end if
-$link('regions', $regions)
-$link('liftover', $advanced.liftover)
-epicast epitome complete
+@FUNCTIONS@
+@CACHES@
+#set $subject_name = $getVar('samples.name', $getVar('on_string', ''))
+python '$__tool_directory__/job.py' run '$job_inputs' 'epitome complete'
     sheet.tsv
-    --panel $panel_file
-    #for $value in ($target.value or []) + $words($other_targets)
-        --target $quoted($value)
+    #if $picked($panel)
+        --panel $quoted($picked($panel)['path'])
+    #end if
+    #for $value in $phrases($target or '') + $phrases($other_targets)
+        #if $value != 'other'
+            --target $quoted($value)
+        #end if
     #end for
-    #if $model.source == 'history'
-        --model $linked('model', $model.dataset)
+    #if $picked($model)
+        --model $quoted($picked($model)['path'])
     #end if
     #if $regions
-        --regions $linked('regions', $regions)
+        --regions $quoted($regions)
     #end if
     #for $value in $words($advanced.chrom)
         --chrom $quoted($value)
@@ -46,91 +39,109 @@ epicast epitome complete
     #for $value in $lines($advanced.exclude_cell)
         --exclude-cell $quoted($value)
     #end for
+    #if $picked($advanced.fasta)
+        --fasta $quoted($picked($advanced.fasta)['path'])
+    #end if
+    #if $advanced.motifs
+        --motifs $quoted($advanced.motifs)
+    #end if
     #if $advanced.liftover
-        --liftover $linked('liftover', $advanced.liftover)
+        --liftover $quoted($advanced.liftover)
     #end if
     --threads "\${GALAXY_SLOTS:-1}"
     --output out
-&& python '$__tool_directory__/job.py' outputs
-    --collection tracks 'out/{sample}/{target}.bigWig' 'out/summary.tsv'
-    --collection called 'out/{sample}/{target}.bed' 'out/summary.tsv'
-    --collection scores 'out/{target}.tsv' 'out/summary.tsv'
-    --genome-of $panel_file --build $panel_build
-    summary
+&& python '$__tool_directory__/job.py' outputs '$job_inputs' 'epitome complete' --subject $quoted($subject_name)
     ]]></command>
     <configfiles>
-        <configfile name="rows"><![CDATA[
-@SHEET_ROW@
+        <configfile name="job_inputs"><![CDATA[
+@FUNCTIONS@
 #for $element in $samples
-    $sheet_row($element, $element.element_identifier)
+    $listed('samples', $facts($element), $element.element_identifier)
 #end for
+#if $picked($panel)
+    $listed('panel', $picked($panel))
+#end if
+#if $picked($model)
+    $listed('model', $picked($model))
+#end if
+#if $regions
+    $listed('regions', $facts($regions))
+#end if
+#if $picked($advanced.fasta)
+    $listed('fasta', $picked($advanced.fasta))
+#end if
+#if $advanced.motifs
+    $listed('motifs', $facts($advanced.motifs))
+#end if
+#if $advanced.liftover
+    $listed('liftover', $facts($advanced.liftover))
+#end if
 ]]></configfile>
     </configfiles>
     <inputs>
-        <param name="samples" type="data_collection" label="ATAC-seq or DNase-seq peaks of each sample" help="A list collection. Its elements' names become the samples' names, in this order." format="bed,encodepeak,interval,bigbed" collection_type="list"/>
+        <param name="samples" type="data_collection" label="ATAC-seq or DNase-seq of each sample" help="A list of peaks, BAM files, fragments or signal tracks. Its elements' names become the samples' names." format="bed,encodepeak,interval,bigbed,bam,sam,bigwig,wig" collection_type="list">
+            <expand macro="only_unconverted"/>
+            <expand macro="only_measured"/>
+        </param>
         <conditional name="panel">
             <param name="source" type="select" label="Reference panel">
                 <option selected="true" value="server">A panel installed on this server</option>
                 <option value="history">A panel from my history</option>
                 <option value="lifted">An installed panel of another genome build (lifts my peaks)</option>
+                <option value="either">For workflows: either kind</option>
             </param>
             <when value="server">
                 <param name="installed" type="select" label="Panel" help="Only panels of your data's genome build are listed. If its build is not set, all are.">
                     <options from_data_table="epicast_panels">
+                        <column name="value" index="0"/>
+                        <column name="dbkey" index="1"/>
+                        <column name="name" index="2"/>
+                        <column name="method" index="3"/>
+                        <column name="path" index="4"/>
                         <filter type="static_value" column="method" value="Epitome"/>
+                        <filter name="(Choose a panel)" type="add_value" value="undecided" index="0"/>
                         <filter type="data_meta" column="dbkey" ref="samples" key="dbkey"/>
+                        <filter name="(This server has no panel for my genome build)" type="add_value" value="lacking"/>
                     </options>
-                    <validator type="no_options" message="No such panel is installed. Ask your administrator for one, or take one from your history."/>
+                    <validator type="expression" message="Choose the panel of your data's genome build.">value != 'undecided'</validator>
+                    <validator type="expression" message="No panel of your data's genome build is installed. If that build is wrong, click the dataset's pencil in the history and set 'Database/Build'. Otherwise choose another entry under 'Reference panel', or ask your administrator.">value != 'lacking'</validator>
                 </param>
             </when>
             <when value="history">
-                <param name="dataset" type="data" label="Panel" help="From the tool 'Epitome panel'." format="h5"/>
+                <param name="dataset" type="data" label="Panel from my history" help="From the tool 'Epitome panel'." format="h5"/>
             </when>
             <when value="lifted">
                 <param name="installed" type="select" label="Panel" help="Give the liftover chain under 'Advanced options'.">
                     <options from_data_table="epicast_panels">
+                        <column name="value" index="0"/>
+                        <column name="dbkey" index="1"/>
+                        <column name="name" index="2"/>
+                        <column name="method" index="3"/>
+                        <column name="path" index="4"/>
                         <filter type="static_value" column="method" value="Epitome"/>
+                        <filter name="(Choose a panel)" type="add_value" value="undecided" index="0"/>
                     </options>
-                    <validator type="no_options" message="No such panel is installed. Ask your administrator for one, or take one from your history."/>
+                    <validator type="expression" message="Choose the panel of your data's genome build.">value != 'undecided'</validator>
                 </param>
             </when>
+            <when value="either">
+                <param name="installed" type="select" label="Panel" help="A panel from the history replaces it.">
+                    <options from_data_table="epicast_panels">
+                        <column name="value" index="0"/>
+                        <column name="dbkey" index="1"/>
+                        <column name="name" index="2"/>
+                        <column name="method" index="3"/>
+                        <column name="path" index="4"/>
+                        <filter type="static_value" column="method" value="Epitome"/>
+                        <filter name="(Choose a panel)" type="add_value" value="" index="0"/>
+                        <filter name="The panel from my history, below" type="add_value" value="history"/>
+                    </options>
+                </param>
+                <param name="dataset" type="data" optional="true" label="Panel from my history" help="From the tool 'Epitome panel'." format="h5"/>
+            </when>
         </conditional>
-        <param argument="--target" type="select" optional="true" label="Targets" help="Transcription factors and histone marks. Choose none to get all." multiple="true">
-            <option value="ATF3">ATF3</option>
-            <option value="ATF7">ATF7</option>
-            <option value="CEBPB">CEBPB</option>
-            <option value="CREB1">CREB1</option>
-            <option value="CTCF">CTCF</option>
-            <option value="E2F6">E2F6</option>
-            <option value="EGR1">EGR1</option>
-            <option value="EP300">EP300</option>
-            <option value="EZH2">EZH2</option>
-            <option value="FOS">FOS</option>
-            <option value="GABPA">GABPA</option>
-            <option value="H2A.Z">H2A.Z</option>
-            <option value="H3K27ac">H3K27ac</option>
-            <option value="H3K27me3">H3K27me3</option>
-            <option value="H3K36me3">H3K36me3</option>
-            <option value="H3K4me1">H3K4me1</option>
-            <option value="H3K4me2">H3K4me2</option>
-            <option value="H3K4me3">H3K4me3</option>
-            <option value="H3K79me2">H3K79me2</option>
-            <option value="H3K9ac">H3K9ac</option>
-            <option value="H3K9me3">H3K9me3</option>
-            <option value="H4K20me1">H4K20me1</option>
-            <option value="JUND">JUND</option>
-            <option value="MAFK">MAFK</option>
-            <option value="MAX">MAX</option>
-            <option value="MYC">MYC</option>
-            <option value="POLR2A">POLR2A</option>
-            <option value="RAD21">RAD21</option>
-            <option value="REST">REST</option>
-            <option value="SRF">SRF</option>
-            <option value="TAF1">TAF1</option>
-            <option value="TBP">TBP</option>
-            <option value="TEAD4">TEAD4</option>
-            <option value="YY1">YY1</option>
-            <option value="ZNF143">ZNF143</option>
+        <param argument="--target" type="select" optional="true" label="Targets" help="Choose none to get all. Type to search. The grade says how many called peaks should be real with the pretrained model and the ENCODE panel: good is 60% or more, fair is 35% or more. The report grades your own run." multiple="true">
+            <expand macro="graded_targets"/>
         </param>
         <param name="other_targets" type="text" optional="true" label="Targets that are not in the list" help="Separate with commas.">
             <sanitizer sanitize="false"/>
@@ -145,7 +156,7 @@ epicast epitome complete
                 <param name="dataset" type="data" label="Trained model" help="From the tool 'Epitome train'." format="h5"/>
             </when>
         </conditional>
-        <param argument="--regions" type="data" optional="true" label="Regions" help="Score only these regions (BED), into a table." format="bed,encodepeak,interval,bigbed"/>
+        <param argument="--regions" type="data" optional="true" label="Regions" help="Score only these regions (BED), into a table." format="bed,encodepeak,interval,bigbed,gff,gff3,gtf,vcf,tabular,tsv,csv,txt"/>
         <section name="advanced" title="Advanced options" expanded="false">
             <param argument="--chrom" type="text" optional="true" label="Chromosomes" help="Only these, such as chr1, chr2. Default: all. Separate several with commas.">
                 <sanitizer sanitize="false"/>
@@ -154,21 +165,62 @@ epicast epitome complete
             <param argument="--exclude-cell" type="text" optional="true" label="Cells to leave out" help="Panel cells not to use as references. One per line." area="true">
                 <sanitizer sanitize="false"/>
             </param>
+            <conditional name="fasta">
+                <param name="source" type="select" label="Genome sequence" help="The sequence of the panel's assembly (FASTA, gzipped or not, or 2bit). With it, any factor that has a motif can be a target.">
+                    <option selected="true" value="none">None</option>
+                    <option value="server">A genome installed on this server</option>
+                    <option value="history">A genome from my history (FASTA or 2bit)</option>
+                    <option value="either">For workflows: either kind</option>
+                </param>
+                <when value="none"/>
+                <when value="server">
+                    <param name="installed" type="select" label="Genome">
+                        <options from_data_table="all_fasta">
+                            <column name="value" index="0"/>
+                            <column name="dbkey" index="1"/>
+                            <column name="name" index="2"/>
+                            <column name="path" index="3"/>
+                            <filter name="(Choose a genome)" type="add_value" value="undecided" index="0"/>
+                            <filter type="data_meta" column="dbkey" ref="samples" key="dbkey"/>
+                            <filter name="(This server has no genome for my genome build)" type="add_value" value="lacking"/>
+                        </options>
+                        <validator type="expression" message="Choose the genome of your data's genome build.">value != 'undecided'</validator>
+                        <validator type="expression" message="This server has no genome of your data's build. Choose 'A genome from my history'.">value != 'lacking'</validator>
+                    </param>
+                </when>
+                <when value="history">
+                    <param name="dataset" type="data" label="Genome from my history" format="fasta,fasta.gz,twobit"/>
+                </when>
+                <when value="either">
+                    <param name="installed" type="select" label="Genome">
+                        <options from_data_table="all_fasta">
+                            <column name="value" index="0"/>
+                            <column name="dbkey" index="1"/>
+                            <column name="name" index="2"/>
+                            <column name="path" index="3"/>
+                            <filter name="(Choose a genome)" type="add_value" value="" index="0"/>
+                            <filter name="The genome from my history, below" type="add_value" value="history"/>
+                        </options>
+                    </param>
+                    <param name="dataset" type="data" optional="true" label="Genome from my history" format="fasta,fasta.gz,twobit"/>
+                </when>
+            </conditional>
+            <param argument="--motifs" type="data" optional="true" label="Your own motifs" help="Your own motifs, in JASPAR or MEME format. Each is a target by its name." format="txt"/>
             <param argument="--liftover" type="data" optional="true" label="Liftover chain" help="A UCSC chain from the peaks' assembly to the panel's. Regions and results are on the panel's." format="chain"/>
         </section>
     </inputs>
     <outputs>
-        <collection name="tracks" type="list:list" label="${tool.name} on ${on_string}: probability tracks">
+        <collection name="tracks" type="list:list" label="#set $whose = $getVar('samples.name', $getVar('on_string', ''))#${tool.name} on ${whose}#set $about = ', '.join([name for name in (str($target).split(',') if $getVar('target.value', None) else []) + [($getVar('other_targets.value', '') or '')] if name not in ('', 'other')][:4]) + ' and more' * bool([name for name in (str($target).split(',') if $getVar('target.value', None) else []) + [($getVar('other_targets.value', '') or '')] if name not in ('', 'other')][4:])#${' (%s)' % $about if $about else ''}: probability tracks">
             <discover_datasets format="bigwig" from_provided_metadata="true"/>
         </collection>
-        <collection name="called" type="list:list" label="${tool.name} on ${on_string}: peaks">
+        <collection name="called" type="list:list" label="#set $whose = $getVar('samples.name', $getVar('on_string', ''))#${tool.name} on ${whose}#set $about = ', '.join([name for name in (str($target).split(',') if $getVar('target.value', None) else []) + [($getVar('other_targets.value', '') or '')] if name not in ('', 'other')][:4]) + ' and more' * bool([name for name in (str($target).split(',') if $getVar('target.value', None) else []) + [($getVar('other_targets.value', '') or '')] if name not in ('', 'other')][4:])#${' (%s)' % $about if $about else ''}: peaks">
             <discover_datasets format="bed" from_provided_metadata="true"/>
         </collection>
-        <collection name="scores" type="list" label="${tool.name} on ${on_string}: region scores">
+        <collection name="scores" type="list" label="#set $whose = $getVar('samples.name', $getVar('on_string', ''))#${tool.name} on ${whose}#set $about = ', '.join([name for name in (str($target).split(',') if $getVar('target.value', None) else []) + [($getVar('other_targets.value', '') or '')] if name not in ('', 'other')][:4]) + ' and more' * bool([name for name in (str($target).split(',') if $getVar('target.value', None) else []) + [($getVar('other_targets.value', '') or '')] if name not in ('', 'other')][4:])#${' (%s)' % $about if $about else ''}: region scores">
             <discover_datasets format="tabular" from_provided_metadata="true"/>
             <filter>regions</filter>
         </collection>
-        <data name="summary" format="tabular" label="${tool.name} on ${on_string}: summary" from_work_dir="out/summary.tsv"/>
+        <data name="summary" format="tabular" label="#set $whose = $getVar('samples.name', $getVar('on_string', ''))#${tool.name} on ${whose}#set $about = ', '.join([name for name in (str($target).split(',') if $getVar('target.value', None) else []) + [($getVar('other_targets.value', '') or '')] if name not in ('', 'other')][:4]) + ' and more' * bool([name for name in (str($target).split(',') if $getVar('target.value', None) else []) + [($getVar('other_targets.value', '') or '')] if name not in ('', 'other')][4:])#${' (%s)' % $about if $about else ''}: summary" from_work_dir="out/summary.tsv"/>
     </outputs>
     <expand macro="epicast_epitome_complete_tests"/>
     <help><![CDATA[
@@ -187,7 +239,7 @@ Choose a collection of ATAC-seq peaks from 20 patients, the targets CTCF and MYC
 - **Probability tracks**: the probability of a ChIP-seq peak in each 200 bp, from 0 to 1, as bigWig.
 - **Peaks**: the stretches above the model's threshold, as BED. The score is 1,000 times the highest probability.
 - **Region scores**: with regions, a table of regions by samples for each target.
-- **Summary**: each target's references, threshold, precision and recall in validation, and number of peaks.
+- **Summary**: each target's grade, the share of its peaks that should be real, its references and its number of peaks.
     ]]></help>
     <expand macro="epitome_citations"/>
 </tool>

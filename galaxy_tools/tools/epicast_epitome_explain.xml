@@ -8,120 +8,128 @@
     </macros>
     <expand macro="topics"/>
     <expand macro="requirements"/>
+    <expand macro="job_files"/>
     <version_command><![CDATA[epicast --version]]></version_command>
     <command detect_errors="exit_code"><![CDATA[
-@PREPARE@
-$link('peaks', $peaks)
-$link('regions', $regions)
-#if $panel.source == 'history'
-    $link('panel', $panel.dataset)
-    #set $panel_file = $linked('panel', $panel.dataset)
-    #set $panel_build = $quoted($panel.dataset.dbkey)
-#else
-    #set $panel_file = $quoted($panel.installed.fields.path)
-    #set $panel_build = $quoted($panel.installed.fields.dbkey)
-#end if
-#if $model.source == 'history'
-    $link('model', $model.dataset)
-#end if
-#for $number, $row in enumerate($advanced.track, 1)
-    $link('track%d' % $number, $row.dataset)
-#end for
-$link('liftover', $advanced.liftover)
-epicast epitome explain
-    $linked('peaks', $peaks)
-    --regions $linked('regions', $regions)
-    --panel $panel_file
-    #for $value in ($target.value or []) + $words($other_targets)
-        --target $quoted($value)
-    #end for
-    #if $model.source == 'history'
-        --model $linked('model', $model.dataset)
+@FUNCTIONS@
+@CACHES@
+#set $subject_name = (($peaks.unsanitized.name if $peaks.element_identifier == $peaks.name else $peaks.element_identifier) if hasattr($peaks, 'unsanitized') else $on_string)
+python '$__tool_directory__/job.py' run '$job_inputs' 'epitome explain'
+    $quoted($peaks)
+    --regions $quoted($regions)
+    #if $picked($panel)
+        --panel $quoted($picked($panel)['path'])
     #end if
-    #for $number, $row in enumerate($advanced.track, 1)
-        --track $quoted($row.assay)=$linked('track%d' % $number, $row.dataset)
+    #for $value in $phrases($target or '') + $phrases($other_targets)
+        #if $value != 'other'
+            --target $quoted($value)
+        #end if
+    #end for
+    #if $picked($model)
+        --model $quoted($picked($model)['path'])
+    #end if
+    #for $row in $advanced.track
+        --track $quoted($row.assay)=$quoted($row.dataset)
     #end for
     #for $value in $lines($advanced.exclude_cell)
         --exclude-cell $quoted($value)
     #end for
     #if $advanced.liftover
-        --liftover $linked('liftover', $advanced.liftover)
+        --liftover $quoted($advanced.liftover)
     #end if
     --threads "\${GALAXY_SLOTS:-1}"
     --output out
-&& python '$__tool_directory__/job.py' outputs
-    --collection figures 'out/*.png' ''
-    --genome-of $panel_file --build $panel_build
-    scores evidence report
+&& python '$__tool_directory__/job.py' outputs '$job_inputs' 'epitome explain' --subject $quoted($subject_name)
     ]]></command>
+    <configfiles>
+        <configfile name="job_inputs"><![CDATA[
+@FUNCTIONS@
+$listed('peaks', $facts($peaks))
+$listed('regions', $facts($regions))
+#if $picked($panel)
+    $listed('panel', $picked($panel))
+#end if
+#if $picked($model)
+    $listed('model', $picked($model))
+#end if
+#for $row in $advanced.track
+    $listed('track', $facts($row.dataset))
+#end for
+#if $advanced.liftover
+    $listed('liftover', $facts($advanced.liftover))
+#end if
+]]></configfile>
+    </configfiles>
     <inputs>
-        <param name="peaks" type="data" label="ATAC-seq or DNase-seq peaks of your cells" format="bed,encodepeak,interval,bigbed"/>
-        <param argument="--regions" type="data" label="Regions" help="Regions to explain (BED)." format="bed,encodepeak,interval,bigbed"/>
+        <param name="peaks" type="data" label="ATAC-seq or DNase-seq of your cells" format="bed,encodepeak,interval,bigbed,bam,sam,bigwig,wig">
+            <expand macro="only_unconverted"/>
+            <expand macro="only_measured"/>
+        </param>
+        <param argument="--regions" type="data" label="Regions" help="Regions to explain (BED)." format="bed,encodepeak,interval,bigbed,gff,gff3,gtf,vcf,tabular,tsv,csv,txt"/>
         <conditional name="panel">
             <param name="source" type="select" label="Reference panel">
                 <option selected="true" value="server">A panel installed on this server</option>
                 <option value="history">A panel from my history</option>
                 <option value="lifted">An installed panel of another genome build (lifts my peaks)</option>
+                <option value="either">For workflows: either kind</option>
             </param>
             <when value="server">
                 <param name="installed" type="select" label="Panel" help="Only panels of your data's genome build are listed. If its build is not set, all are.">
                     <options from_data_table="epicast_panels">
+                        <column name="value" index="0"/>
+                        <column name="dbkey" index="1"/>
+                        <column name="name" index="2"/>
+                        <column name="method" index="3"/>
+                        <column name="path" index="4"/>
                         <filter type="static_value" column="method" value="Epitome"/>
+                        <filter name="(Choose a panel)" type="add_value" value="undecided" index="0"/>
                         <filter type="data_meta" column="dbkey" ref="peaks" key="dbkey"/>
+                        <filter name="(This server has no panel for my genome build)" type="add_value" value="lacking"/>
                     </options>
-                    <validator type="no_options" message="No such panel is installed. Ask your administrator for one, or take one from your history."/>
+                    <validator type="expression" message="Choose the panel of your data's genome build.">value != 'undecided'</validator>
+                    <validator type="expression" message="No panel of your data's genome build is installed. If that build is wrong, click the dataset's pencil in the history and set 'Database/Build'. Otherwise choose another entry under 'Reference panel', or ask your administrator.">value != 'lacking'</validator>
                 </param>
             </when>
             <when value="history">
-                <param name="dataset" type="data" label="Panel" help="From the tool 'Epitome panel'." format="h5"/>
+                <param name="dataset" type="data" label="Panel from my history" help="From the tool 'Epitome panel'." format="h5"/>
             </when>
             <when value="lifted">
                 <param name="installed" type="select" label="Panel" help="Give the liftover chain under 'Advanced options'.">
                     <options from_data_table="epicast_panels">
+                        <column name="value" index="0"/>
+                        <column name="dbkey" index="1"/>
+                        <column name="name" index="2"/>
+                        <column name="method" index="3"/>
+                        <column name="path" index="4"/>
                         <filter type="static_value" column="method" value="Epitome"/>
+                        <filter name="(Choose a panel)" type="add_value" value="undecided" index="0"/>
                     </options>
-                    <validator type="no_options" message="No such panel is installed. Ask your administrator for one, or take one from your history."/>
+                    <validator type="expression" message="Choose the panel of your data's genome build.">value != 'undecided'</validator>
                 </param>
             </when>
+            <when value="either">
+                <param name="installed" type="select" label="Panel" help="A panel from the history replaces it.">
+                    <options from_data_table="epicast_panels">
+                        <column name="value" index="0"/>
+                        <column name="dbkey" index="1"/>
+                        <column name="name" index="2"/>
+                        <column name="method" index="3"/>
+                        <column name="path" index="4"/>
+                        <filter type="static_value" column="method" value="Epitome"/>
+                        <filter name="(Choose a panel)" type="add_value" value="" index="0"/>
+                        <filter name="The panel from my history, below" type="add_value" value="history"/>
+                    </options>
+                </param>
+                <param name="dataset" type="data" optional="true" label="Panel from my history" help="From the tool 'Epitome panel'." format="h5"/>
+            </when>
         </conditional>
-        <param argument="--target" type="select" optional="true" label="Targets" help="Transcription factors and histone marks. Give at least one." multiple="true">
-            <option value="ATF3">ATF3</option>
-            <option value="ATF7">ATF7</option>
-            <option value="CEBPB">CEBPB</option>
-            <option value="CREB1">CREB1</option>
-            <option selected="true" value="CTCF">CTCF</option>
-            <option value="E2F6">E2F6</option>
-            <option value="EGR1">EGR1</option>
-            <option value="EP300">EP300</option>
-            <option value="EZH2">EZH2</option>
-            <option value="FOS">FOS</option>
-            <option value="GABPA">GABPA</option>
-            <option value="H2A.Z">H2A.Z</option>
-            <option value="H3K27ac">H3K27ac</option>
-            <option value="H3K27me3">H3K27me3</option>
-            <option value="H3K36me3">H3K36me3</option>
-            <option value="H3K4me1">H3K4me1</option>
-            <option value="H3K4me2">H3K4me2</option>
-            <option value="H3K4me3">H3K4me3</option>
-            <option value="H3K79me2">H3K79me2</option>
-            <option value="H3K9ac">H3K9ac</option>
-            <option value="H3K9me3">H3K9me3</option>
-            <option value="H4K20me1">H4K20me1</option>
-            <option value="JUND">JUND</option>
-            <option value="MAFK">MAFK</option>
-            <option value="MAX">MAX</option>
-            <option value="MYC">MYC</option>
-            <option value="POLR2A">POLR2A</option>
-            <option value="RAD21">RAD21</option>
-            <option value="REST">REST</option>
-            <option value="SRF">SRF</option>
-            <option value="TAF1">TAF1</option>
-            <option value="TBP">TBP</option>
-            <option value="TEAD4">TEAD4</option>
-            <option value="YY1">YY1</option>
-            <option value="ZNF143">ZNF143</option>
+        <param argument="--target" type="select" label="Target" help="Type to search. The grade says how many called peaks should be real with the pretrained model and the ENCODE panel: good is 60% or more, fair is 35% or more. The report grades your own run.">
+            <option selected="true" value="undecided">(Choose one)</option>
+            <option value="other">One that I name below</option>
+            <validator type="expression" message="Choose one.">value != 'undecided'</validator>
+            <expand macro="graded_targets"/>
         </param>
-        <param name="other_targets" type="text" optional="true" label="Targets that are not in the list" help="Separate with commas.">
+        <param name="other_targets" type="text" optional="true" label="Further targets, or those that are not in the list" help="Separate with commas.">
             <sanitizer sanitize="false"/>
         </param>
         <conditional name="model">
@@ -135,12 +143,14 @@ epicast epitome explain
             </when>
         </conditional>
         <section name="advanced" title="Advanced options" expanded="false">
-            <repeat name="track" title="Further assay" help="The cell's peaks for a similarity assay of the model.">
+            <repeat name="track" title="Further assay" help="The cell's own peaks of H3K27ac, H3K4me3, H3K4me1 or CTCF, or of a similarity assay of the model.">
                 <param name="assay" type="text" optional="false" label="Factor or mark" help="Such as H3K27ac.">
                     <validator type="empty_field"/>
                     <sanitizer sanitize="false"/>
                 </param>
-                <param name="dataset" type="data" label="Dataset" format="bed,encodepeak,interval,bigbed"/>
+                <param name="dataset" type="data" label="Dataset" format="bed,encodepeak,interval,bigbed">
+                    <expand macro="only_measured"/>
+                </param>
             </repeat>
             <param argument="--exclude-cell" type="text" optional="true" label="Cells to leave out" help="Panel cells not to use as references. One per line." area="true">
                 <sanitizer sanitize="false"/>
@@ -149,12 +159,12 @@ epicast epitome explain
         </section>
     </inputs>
     <outputs>
-        <data name="scores" format="tabular" label="${tool.name} on ${on_string}: region scores" from_work_dir="out/regions.tsv"/>
-        <data name="evidence" format="tabular" label="${tool.name} on ${on_string}: evidence" from_work_dir="out/evidence.tsv"/>
-        <collection name="figures" type="list" label="${tool.name} on ${on_string}: figures">
+        <data name="scores" format="tabular" label="#set $whose = (($peaks.unsanitized.name if $peaks.element_identifier == $peaks.name else $peaks.element_identifier) if hasattr($peaks, 'unsanitized') else $on_string)#${tool.name} on ${whose}#set $about = ', '.join([name for name in (str($target).split(',') if $getVar('target.value', None) else []) + [($getVar('other_targets.value', '') or '')] if name not in ('', 'other')][:4]) + ' and more' * bool([name for name in (str($target).split(',') if $getVar('target.value', None) else []) + [($getVar('other_targets.value', '') or '')] if name not in ('', 'other')][4:])#${' (%s)' % $about if $about else ''}: region scores" from_work_dir="out/regions.tsv"/>
+        <data name="evidence" format="tabular" label="#set $whose = (($peaks.unsanitized.name if $peaks.element_identifier == $peaks.name else $peaks.element_identifier) if hasattr($peaks, 'unsanitized') else $on_string)#${tool.name} on ${whose}#set $about = ', '.join([name for name in (str($target).split(',') if $getVar('target.value', None) else []) + [($getVar('other_targets.value', '') or '')] if name not in ('', 'other')][:4]) + ' and more' * bool([name for name in (str($target).split(',') if $getVar('target.value', None) else []) + [($getVar('other_targets.value', '') or '')] if name not in ('', 'other')][4:])#${' (%s)' % $about if $about else ''}: evidence" from_work_dir="out/evidence.tsv"/>
+        <collection name="figures" type="list" label="#set $whose = (($peaks.unsanitized.name if $peaks.element_identifier == $peaks.name else $peaks.element_identifier) if hasattr($peaks, 'unsanitized') else $on_string)#${tool.name} on ${whose}#set $about = ', '.join([name for name in (str($target).split(',') if $getVar('target.value', None) else []) + [($getVar('other_targets.value', '') or '')] if name not in ('', 'other')][:4]) + ' and more' * bool([name for name in (str($target).split(',') if $getVar('target.value', None) else []) + [($getVar('other_targets.value', '') or '')] if name not in ('', 'other')][4:])#${' (%s)' % $about if $about else ''}: figures">
             <discover_datasets format="png" from_provided_metadata="true"/>
         </collection>
-        <data name="report" format="html" label="${tool.name} on ${on_string}: report" from_work_dir="out/report.html"/>
+        <data name="report" format="html" label="#set $whose = (($peaks.unsanitized.name if $peaks.element_identifier == $peaks.name else $peaks.element_identifier) if hasattr($peaks, 'unsanitized') else $on_string)#${tool.name} on ${whose}#set $about = ', '.join([name for name in (str($target).split(',') if $getVar('target.value', None) else []) + [($getVar('other_targets.value', '') or '')] if name not in ('', 'other')][:4]) + ' and more' * bool([name for name in (str($target).split(',') if $getVar('target.value', None) else []) + [($getVar('other_targets.value', '') or '')] if name not in ('', 'other')][4:])#${' (%s)' % $about if $about else ''}: report" from_work_dir="out/report.html"/>
     </outputs>
     <expand macro="epicast_epitome_explain_tests"/>
     <help><![CDATA[

@@ -8,75 +8,68 @@
     </macros>
     <expand macro="topics"/>
     <expand macro="requirements"/>
+    <expand macro="job_files"/>
     <version_command><![CDATA[epicast --version]]></version_command>
     <command detect_errors="exit_code"><![CDATA[
-@PREPARE@
-#if $layout.source == 'sheet'
-    $link('given', $layout.sheet)
-    python '$__tool_directory__/job.py' sheet '$rows' --given $linked('given', $layout.sheet) &&
-#else
-    python '$__tool_directory__/job.py' sheet '$rows' &&
-#end if
-#set $needs_lengths = $genome.source != 'inputs' or not ($add_to.source != 'none' or $advanced.liftover)
-#if $genome.source == 'history'
-    ln -s '$genome.dataset' chromosome_lengths &&
-#else if $genome.source != 'inputs'
-    python '$__tool_directory__/job.py' lengths '$rows' '$genome.source' > chromosome_lengths &&
-#else if $needs_lengths
-    python '$__tool_directory__/job.py' lengths '$rows' > chromosome_lengths &&
-#end if
-#if $add_to.source == 'history'
-    $link('add_to', $add_to.dataset)
-    #set $add_to_file = $linked('add_to', $add_to.dataset)
-    #set $add_to_build = $quoted($add_to.dataset.dbkey)
-#else if $add_to.source != 'none'
-    #set $add_to_file = $quoted($add_to.installed.fields.path)
-    #set $add_to_build = $quoted($add_to.installed.fields.dbkey)
-#end if
-$link('blacklist', $advanced.blacklist)
-$link('liftover', $advanced.liftover)
-epicast epitome panel
+@FUNCTIONS@
+@CACHES@
+#set $subject_name = ($getVar('layout.cells.name', '') or $getVar('layout.files.name', '') or ' and '.join([row['cells'].name for row in $layout.get('assays', [])][:2]) or 'your cells')
+python '$__tool_directory__/job.py' run '$job_inputs' 'epitome panel'
     sheet.tsv
-    #if $needs_lengths
+    #if $lengths or $genome != 'inputs' or not ($picked($add_to) or $advanced.liftover)
         --genome chromosome_lengths
     #end if
-    #if $add_to.source != 'none'
-        --add-to $add_to_file
+    #if $picked($add_to)
+        --add-to $quoted($picked($add_to)['path'])
     #end if
     #if $advanced.blacklist
-        --blacklist $linked('blacklist', $advanced.blacklist)
+        --blacklist $quoted($advanced.blacklist)
     #end if
     #if $advanced.liftover
-        --liftover $linked('liftover', $advanced.liftover)
+        --liftover $quoted($advanced.liftover)
     #end if
     --threads "\${GALAXY_SLOTS:-1}"
     --output panel.h5
 && epicast info panel.h5 > contents.txt
-&& python '$__tool_directory__/job.py' outputs
-    --genome-of panel.h5
-    panel contents
+&& python '$__tool_directory__/job.py' outputs '$job_inputs' 'epitome panel' --subject $quoted($subject_name)
     ]]></command>
     <configfiles>
-        <configfile name="rows"><![CDATA[
-@SHEET_ROW@
+        <configfile name="job_inputs"><![CDATA[
+@FUNCTIONS@
 #if $layout.source == 'by_assay'
     #for $row in $layout.assays
-        #for $cell in $row.cells
-            $sheet_row($cell, $cell.element_identifier, $row.assay)
+        #for $file in $row.cells
+            $listed('sheet', $facts($file), $file.element_identifier, $row.assay)
         #end for
     #end for
 #end if
 #if $layout.source == 'nested'
     #for $cell in $layout.cells
-        #for $assay in $cell
-            $sheet_row($assay, $cell.element_identifier, $assay.element_identifier)
+        #for $file in $cell
+            $listed('sheet', $facts($file), $cell.element_identifier, $file.element_identifier)
         #end for
     #end for
 #end if
 #if $layout.source == 'sheet'
-    #for $element in $layout.files
-        $sheet_row($element)
+    $listed('given', $facts($layout.sheet))
+    #for $file in $layout.files
+        $listed('sheet', $facts($file))
     #end for
+#end if
+#if $lengths
+    $listed('genome', $facts($lengths))
+#end if
+#if $genome != 'inputs'
+    $listed('genome', {'name': 'Genome build', 'build': str($genome)})
+#end if
+#if $picked($add_to)
+    $listed('add_to', $picked($add_to))
+#end if
+#if $advanced.blacklist
+    $listed('blacklist', $facts($advanced.blacklist))
+#end if
+#if $advanced.liftover
+    $listed('liftover', $facts($advanced.liftover))
 #end if
 ]]></configfile>
     </configfiles>
@@ -93,7 +86,7 @@ epicast epitome panel
                         <validator type="empty_field"/>
                         <sanitizer sanitize="false"/>
                     </param>
-                    <param name="cells" type="data_collection" label="Its files" help="A list collection, with each element named by its cell type." format="bed,encodepeak,interval,bigbed" collection_type="list"/>
+                    <param name="cells" type="data_collection" label="Its files" help="A list collection, with each element named by its cell type. The assay and a file extension may follow." format="bed,encodepeak,interval,bigbed" collection_type="list"/>
                 </repeat>
             </when>
             <when value="nested">
@@ -104,49 +97,63 @@ epicast epitome panel
                 <param name="files" type="data_collection" label="Files" help="A list collection with every file that the sheet names." format="bed,encodepeak,interval,bigbed" collection_type="list"/>
             </when>
         </conditional>
-        <conditional name="genome">
-            <param name="source" type="select" label="Genome build">
-                <option selected="true" value="inputs">That of my files, or of the panel that I add to</option>
-                <option value="hg19">hg19</option>
-                <option value="hg38">hg38</option>
-                <option value="mm10">mm10</option>
-                <option value="history">Another: chromosome lengths from my history</option>
-            </param>
-            <when value="inputs"/>
-            <when value="hg19"/>
-            <when value="hg38"/>
-            <when value="mm10"/>
-            <when value="history">
-                <param name="dataset" type="data" label="Chromosome lengths" help="Chromosome names and lengths." format="len,tabular"/>
-            </when>
-        </conditional>
+        <param name="genome" type="select" label="Genome build">
+            <option selected="true" value="inputs">That of my files, or of the panel that I add to</option>
+            <option value="hg19">hg19</option>
+            <option value="hg38">hg38</option>
+            <option value="mm10">mm10</option>
+            <option value="mm39">mm39</option>
+        </param>
+        <param name="lengths" type="data" optional="true" label="Chromosome lengths" help="Only for a build that is not in the list: two columns, the name and the length." format="len,tabular"/>
         <conditional name="add_to">
             <param name="source" type="select" label="Add to an existing panel">
                 <option selected="true" value="none">None</option>
                 <option value="server">A panel installed on this server</option>
                 <option value="history">A panel from my history</option>
+                <option value="either">For workflows: either kind</option>
             </param>
             <when value="none"/>
             <when value="server">
                 <param name="installed" type="select" label="Panel">
                     <options from_data_table="epicast_panels">
+                        <column name="value" index="0"/>
+                        <column name="dbkey" index="1"/>
+                        <column name="name" index="2"/>
+                        <column name="method" index="3"/>
+                        <column name="path" index="4"/>
                         <filter type="static_value" column="method" value="Epitome"/>
+                        <filter name="(Choose a panel)" type="add_value" value="undecided" index="0"/>
                     </options>
-                    <validator type="no_options" message="No such panel is installed. Ask your administrator for one, or take one from your history."/>
+                    <validator type="expression" message="Choose the panel of your data's genome build.">value != 'undecided'</validator>
                 </param>
             </when>
             <when value="history">
-                <param name="dataset" type="data" label="Panel" help="From the tool 'Epitome panel'." format="h5"/>
+                <param name="dataset" type="data" label="Panel from my history" help="From the tool 'Epitome panel'." format="h5"/>
+            </when>
+            <when value="either">
+                <param name="installed" type="select" label="Panel" help="A panel from the history replaces it.">
+                    <options from_data_table="epicast_panels">
+                        <column name="value" index="0"/>
+                        <column name="dbkey" index="1"/>
+                        <column name="name" index="2"/>
+                        <column name="method" index="3"/>
+                        <column name="path" index="4"/>
+                        <filter type="static_value" column="method" value="Epitome"/>
+                        <filter name="(None)" type="add_value" value="none" index="0"/>
+                        <filter name="The panel from my history, below" type="add_value" value="history"/>
+                    </options>
+                </param>
+                <param name="dataset" type="data" optional="true" label="Panel from my history" help="From the tool 'Epitome panel'." format="h5"/>
             </when>
         </conditional>
         <section name="advanced" title="Advanced options" expanded="false">
-            <param argument="--blacklist" type="data" optional="true" label="Blacklist" help="Regions to leave out of training, scores and predictions." format="bed,encodepeak,interval,bigbed"/>
+            <param argument="--blacklist" type="data" optional="true" label="Blacklist" help="Regions to leave out of training, scores and predictions." format="bed,encodepeak,interval,bigbed,gff,gff3,gtf,vcf,tabular,tsv,csv,txt"/>
             <param argument="--liftover" type="data" optional="true" label="Liftover chain" help="A UCSC chain from the peaks' assembly to the panel's. Regions and results are on the panel's." format="chain"/>
         </section>
     </inputs>
     <outputs>
-        <data name="panel" format="h5" label="${tool.name} on ${on_string}: panel" from_work_dir="panel.h5"/>
-        <data name="contents" format="txt" label="${tool.name} on ${on_string}: contents" from_work_dir="contents.txt"/>
+        <data name="panel" format="h5" label="#set $whose = ($getVar('layout.cells.name', '') or $getVar('layout.files.name', '') or ' and '.join([row['cells'].name for row in $layout.get('assays', [])][:2]) or 'your cells')#${tool.name} on ${whose}: panel" from_work_dir="panel.h5"/>
+        <data name="contents" format="txt" label="#set $whose = ($getVar('layout.cells.name', '') or $getVar('layout.files.name', '') or ' and '.join([row['cells'].name for row in $layout.get('assays', [])][:2]) or 'your cells')#${tool.name} on ${whose}: contents" from_work_dir="contents.txt"/>
     </outputs>
     <expand macro="epicast_epitome_panel_tests"/>
     <help><![CDATA[

@@ -8,37 +8,30 @@
     </macros>
     <expand macro="topics"/>
     <expand macro="requirements"/>
+    <expand macro="job_files"/>
     <version_command><![CDATA[epicast --version]]></version_command>
     <command detect_errors="exit_code"><![CDATA[
-@PREPARE@
-$link('peaks', $peaks)
-#if $panel.source == 'history'
-    $link('panel', $panel.dataset)
-    #set $panel_file = $linked('panel', $panel.dataset)
-    #set $panel_build = $quoted($panel.dataset.dbkey)
-#else
-    #set $panel_file = $quoted($panel.installed.fields.path)
-    #set $panel_build = $quoted($panel.installed.fields.dbkey)
-#end if
-#if $model.source == 'history'
-    $link('model', $model.dataset)
-#end if
-$link('regions', $regions)
-#for $number, $row in enumerate($advanced.track, 1)
-    $link('track%d' % $number, $row.dataset)
-#end for
-$link('liftover', $advanced.liftover)
-epicast epitome predict
-    $linked('peaks', $peaks)
-    --panel $panel_file
-    #for $value in ($target.value or []) + $words($other_targets)
-        --target $quoted($value)
+@FUNCTIONS@
+@CACHES@
+#set $subject_name = (($peaks.unsanitized.name if $peaks.element_identifier == $peaks.name else $peaks.element_identifier) if hasattr($peaks, 'unsanitized') else $on_string)
+python '$__tool_directory__/job.py' run '$job_inputs' 'epitome predict'
+    $quoted($peaks)
+    #if $picked($panel)
+        --panel $quoted($picked($panel)['path'])
+    #end if
+    #for $value in $phrases($target or '') + $phrases($other_targets)
+        #if $value != 'other'
+            --target $quoted($value)
+        #end if
     #end for
-    #if $model.source == 'history'
-        --model $linked('model', $model.dataset)
+    #if $picked($fasta)
+        --fasta $quoted($picked($fasta)['path'])
+    #end if
+    #if $picked($model)
+        --model $quoted($picked($model)['path'])
     #end if
     #if $regions
-        --regions $linked('regions', $regions)
+        --regions $quoted($regions)
     #end if
     #for $value in $words($advanced.chrom)
         --chrom $quoted($value)
@@ -49,90 +42,154 @@ epicast epitome predict
     #for $value in $lines($advanced.exclude_cell)
         --exclude-cell $quoted($value)
     #end for
-    #for $number, $row in enumerate($advanced.track, 1)
-        --track $quoted($row.assay)=$linked('track%d' % $number, $row.dataset)
+    #if $advanced.motifs
+        --motifs $quoted($advanced.motifs)
+    #end if
+    #for $row in $advanced.track
+        --track $quoted($row.assay)=$quoted($row.dataset)
     #end for
     #if $advanced.liftover
-        --liftover $linked('liftover', $advanced.liftover)
+        --liftover $quoted($advanced.liftover)
     #end if
     --threads "\${GALAXY_SLOTS:-1}"
     --output out
-&& python '$__tool_directory__/job.py' outputs
-    --collection tracks 'out/{target}.bigWig' 'out/summary.tsv'
-    --collection called 'out/{target}.bed' 'out/summary.tsv'
-    --collection figures 'out/*.png' ''
-    --genome-of $panel_file --build $panel_build
-    scores summary report
+&& python '$__tool_directory__/job.py' outputs '$job_inputs' 'epitome predict' --subject $quoted($subject_name)
     ]]></command>
+    <configfiles>
+        <configfile name="job_inputs"><![CDATA[
+@FUNCTIONS@
+$listed('peaks', $facts($peaks))
+#if $picked($panel)
+    $listed('panel', $picked($panel))
+#end if
+#if $picked($fasta)
+    $listed('fasta', $picked($fasta))
+#end if
+#if $picked($model)
+    $listed('model', $picked($model))
+#end if
+#if $regions
+    $listed('regions', $facts($regions))
+#end if
+#if $advanced.motifs
+    $listed('motifs', $facts($advanced.motifs))
+#end if
+#for $row in $advanced.track
+    $listed('track', $facts($row.dataset))
+#end for
+#if $advanced.liftover
+    $listed('liftover', $facts($advanced.liftover))
+#end if
+]]></configfile>
+    </configfiles>
     <inputs>
-        <param name="peaks" type="data" label="ATAC-seq or DNase-seq peaks of your cells" help="BED, narrowPeak or broadPeak, from any peak caller." format="bed,encodepeak,interval,bigbed"/>
+        <param name="peaks" type="data" label="ATAC-seq or DNase-seq of your cells" help="Peaks from any caller, or a BAM file, fragments or a signal track, whose peaks are then called. If a table of peaks is not listed, click its pencil and set its datatype to interval." format="bed,encodepeak,interval,bigbed,bam,sam,bigwig,wig">
+            <expand macro="only_unconverted"/>
+            <expand macro="only_measured"/>
+        </param>
         <conditional name="panel">
             <param name="source" type="select" label="Reference panel">
                 <option selected="true" value="server">A panel installed on this server</option>
                 <option value="history">A panel from my history</option>
                 <option value="lifted">An installed panel of another genome build (lifts my peaks)</option>
+                <option value="either">For workflows: either kind</option>
             </param>
             <when value="server">
                 <param name="installed" type="select" label="Panel" help="Only panels of your data's genome build are listed. If its build is not set, all are.">
                     <options from_data_table="epicast_panels">
+                        <column name="value" index="0"/>
+                        <column name="dbkey" index="1"/>
+                        <column name="name" index="2"/>
+                        <column name="method" index="3"/>
+                        <column name="path" index="4"/>
                         <filter type="static_value" column="method" value="Epitome"/>
+                        <filter name="(Choose a panel)" type="add_value" value="undecided" index="0"/>
                         <filter type="data_meta" column="dbkey" ref="peaks" key="dbkey"/>
+                        <filter name="(This server has no panel for my genome build)" type="add_value" value="lacking"/>
                     </options>
-                    <validator type="no_options" message="No such panel is installed. Ask your administrator for one, or take one from your history."/>
+                    <validator type="expression" message="Choose the panel of your data's genome build.">value != 'undecided'</validator>
+                    <validator type="expression" message="No panel of your data's genome build is installed. If that build is wrong, click the dataset's pencil in the history and set 'Database/Build'. Otherwise choose another entry under 'Reference panel', or ask your administrator.">value != 'lacking'</validator>
                 </param>
             </when>
             <when value="history">
-                <param name="dataset" type="data" label="Panel" help="From the tool 'Epitome panel'." format="h5"/>
+                <param name="dataset" type="data" label="Panel from my history" help="From the tool 'Epitome panel'." format="h5"/>
             </when>
             <when value="lifted">
                 <param name="installed" type="select" label="Panel" help="Give the liftover chain under 'Advanced options'.">
                     <options from_data_table="epicast_panels">
+                        <column name="value" index="0"/>
+                        <column name="dbkey" index="1"/>
+                        <column name="name" index="2"/>
+                        <column name="method" index="3"/>
+                        <column name="path" index="4"/>
                         <filter type="static_value" column="method" value="Epitome"/>
+                        <filter name="(Choose a panel)" type="add_value" value="undecided" index="0"/>
                     </options>
-                    <validator type="no_options" message="No such panel is installed. Ask your administrator for one, or take one from your history."/>
+                    <validator type="expression" message="Choose the panel of your data's genome build.">value != 'undecided'</validator>
                 </param>
             </when>
+            <when value="either">
+                <param name="installed" type="select" label="Panel" help="A panel from the history replaces it.">
+                    <options from_data_table="epicast_panels">
+                        <column name="value" index="0"/>
+                        <column name="dbkey" index="1"/>
+                        <column name="name" index="2"/>
+                        <column name="method" index="3"/>
+                        <column name="path" index="4"/>
+                        <filter type="static_value" column="method" value="Epitome"/>
+                        <filter name="(Choose a panel)" type="add_value" value="" index="0"/>
+                        <filter name="The panel from my history, below" type="add_value" value="history"/>
+                    </options>
+                </param>
+                <param name="dataset" type="data" optional="true" label="Panel from my history" help="From the tool 'Epitome panel'." format="h5"/>
+            </when>
         </conditional>
-        <param argument="--target" type="select" optional="true" label="Targets" help="Transcription factors and histone marks. Choose none to get all." multiple="true">
-            <option value="ATF3">ATF3</option>
-            <option value="ATF7">ATF7</option>
-            <option value="CEBPB">CEBPB</option>
-            <option value="CREB1">CREB1</option>
-            <option value="CTCF">CTCF</option>
-            <option value="E2F6">E2F6</option>
-            <option value="EGR1">EGR1</option>
-            <option value="EP300">EP300</option>
-            <option value="EZH2">EZH2</option>
-            <option value="FOS">FOS</option>
-            <option value="GABPA">GABPA</option>
-            <option value="H2A.Z">H2A.Z</option>
-            <option value="H3K27ac">H3K27ac</option>
-            <option value="H3K27me3">H3K27me3</option>
-            <option value="H3K36me3">H3K36me3</option>
-            <option value="H3K4me1">H3K4me1</option>
-            <option value="H3K4me2">H3K4me2</option>
-            <option value="H3K4me3">H3K4me3</option>
-            <option value="H3K79me2">H3K79me2</option>
-            <option value="H3K9ac">H3K9ac</option>
-            <option value="H3K9me3">H3K9me3</option>
-            <option value="H4K20me1">H4K20me1</option>
-            <option value="JUND">JUND</option>
-            <option value="MAFK">MAFK</option>
-            <option value="MAX">MAX</option>
-            <option value="MYC">MYC</option>
-            <option value="POLR2A">POLR2A</option>
-            <option value="RAD21">RAD21</option>
-            <option value="REST">REST</option>
-            <option value="SRF">SRF</option>
-            <option value="TAF1">TAF1</option>
-            <option value="TBP">TBP</option>
-            <option value="TEAD4">TEAD4</option>
-            <option value="YY1">YY1</option>
-            <option value="ZNF143">ZNF143</option>
+        <param argument="--target" type="select" optional="true" label="Targets" help="Choose none to get all. Type to search. The grade says how many called peaks should be real with the pretrained model and the ENCODE panel: good is 60% or more, fair is 35% or more. The report grades your own run." multiple="true">
+            <expand macro="graded_targets"/>
         </param>
         <param name="other_targets" type="text" optional="true" label="Targets that are not in the list" help="Separate with commas.">
             <sanitizer sanitize="false"/>
         </param>
+        <conditional name="fasta">
+            <param name="source" type="select" label="Genome sequence" help="It sharpens the prediction, and any factor with a known motif can then be a target.">
+                <option selected="true" value="none">None</option>
+                <option value="server">A genome installed on this server</option>
+                <option value="history">A genome from my history (FASTA or 2bit)</option>
+                <option value="either">For workflows: either kind</option>
+            </param>
+            <when value="none"/>
+            <when value="server">
+                <param name="installed" type="select" label="Genome">
+                    <options from_data_table="all_fasta">
+                        <column name="value" index="0"/>
+                        <column name="dbkey" index="1"/>
+                        <column name="name" index="2"/>
+                        <column name="path" index="3"/>
+                        <filter name="(Choose a genome)" type="add_value" value="undecided" index="0"/>
+                        <filter type="data_meta" column="dbkey" ref="peaks" key="dbkey"/>
+                        <filter name="(This server has no genome for my genome build)" type="add_value" value="lacking"/>
+                    </options>
+                    <validator type="expression" message="Choose the genome of your data's genome build.">value != 'undecided'</validator>
+                    <validator type="expression" message="This server has no genome of your data's build. Choose 'A genome from my history'.">value != 'lacking'</validator>
+                </param>
+            </when>
+            <when value="history">
+                <param name="dataset" type="data" label="Genome from my history" format="fasta,fasta.gz,twobit"/>
+            </when>
+            <when value="either">
+                <param name="installed" type="select" label="Genome">
+                    <options from_data_table="all_fasta">
+                        <column name="value" index="0"/>
+                        <column name="dbkey" index="1"/>
+                        <column name="name" index="2"/>
+                        <column name="path" index="3"/>
+                        <filter name="(Choose a genome)" type="add_value" value="" index="0"/>
+                        <filter name="The genome from my history, below" type="add_value" value="history"/>
+                    </options>
+                </param>
+                <param name="dataset" type="data" optional="true" label="Genome from my history" format="fasta,fasta.gz,twobit"/>
+            </when>
+        </conditional>
         <conditional name="model">
             <param name="source" type="select" label="Model">
                 <option selected="true" value="pretrained">The pretrained model</option>
@@ -143,7 +200,7 @@ epicast epitome predict
                 <param name="dataset" type="data" label="Trained model" help="From the tool 'Epitome train'." format="h5"/>
             </when>
         </conditional>
-        <param argument="--regions" type="data" optional="true" label="Regions to score" help="Leave empty to predict the whole genome." format="bed,encodepeak,interval,bigbed"/>
+        <param argument="--regions" type="data" optional="true" label="Regions to score" help="Leave empty to predict the whole genome." format="bed,encodepeak,interval,bigbed,gff,gff3,gtf,vcf,tabular,tsv,csv,txt"/>
         <section name="advanced" title="Advanced options" expanded="false">
             <param argument="--chrom" type="text" optional="true" label="Chromosomes" help="Only these, such as chr1, chr2. Default: all. Separate several with commas.">
                 <sanitizer sanitize="false"/>
@@ -152,31 +209,40 @@ epicast epitome predict
             <param argument="--exclude-cell" type="text" optional="true" label="Cells to leave out" help="Panel cells not to use as references. One per line." area="true">
                 <sanitizer sanitize="false"/>
             </param>
-            <repeat name="track" title="Further assay" help="The cell's peaks for a similarity assay of the model.">
+            <param argument="--motifs" type="data" optional="true" label="Your own motifs" help="Your own motifs, in JASPAR or MEME format. Each is a target by its name." format="txt"/>
+            <repeat name="track" title="Further assay" help="The cell's own peaks of H3K27ac, H3K4me3, H3K4me1 or CTCF, or of a similarity assay of the model.">
                 <param name="assay" type="text" optional="false" label="Factor or mark" help="Such as H3K27ac.">
                     <validator type="empty_field"/>
                     <sanitizer sanitize="false"/>
                 </param>
-                <param name="dataset" type="data" label="Dataset" format="bed,encodepeak,interval,bigbed"/>
+                <param name="dataset" type="data" label="Dataset" format="bed,encodepeak,interval,bigbed">
+                    <expand macro="only_measured"/>
+                </param>
             </repeat>
             <param argument="--liftover" type="data" optional="true" label="Liftover chain" help="A UCSC chain from the peaks' assembly to the panel's. Regions and results are on the panel's." format="chain"/>
         </section>
     </inputs>
     <outputs>
-        <collection name="tracks" type="list" label="${tool.name} on ${on_string}: probability tracks">
+        <collection name="tracks" type="list" label="#set $whose = (($peaks.unsanitized.name if $peaks.element_identifier == $peaks.name else $peaks.element_identifier) if hasattr($peaks, 'unsanitized') else $on_string)#${tool.name} on ${whose}#set $about = ', '.join([name for name in (str($target).split(',') if $getVar('target.value', None) else []) + [($getVar('other_targets.value', '') or '')] if name not in ('', 'other')][:4]) + ' and more' * bool([name for name in (str($target).split(',') if $getVar('target.value', None) else []) + [($getVar('other_targets.value', '') or '')] if name not in ('', 'other')][4:])#${' (%s)' % $about if $about else ''}: probability tracks">
             <discover_datasets format="bigwig" from_provided_metadata="true"/>
         </collection>
-        <collection name="called" type="list" label="${tool.name} on ${on_string}: peaks">
+        <collection name="called" type="list" label="#set $whose = (($peaks.unsanitized.name if $peaks.element_identifier == $peaks.name else $peaks.element_identifier) if hasattr($peaks, 'unsanitized') else $on_string)#${tool.name} on ${whose}#set $about = ', '.join([name for name in (str($target).split(',') if $getVar('target.value', None) else []) + [($getVar('other_targets.value', '') or '')] if name not in ('', 'other')][:4]) + ' and more' * bool([name for name in (str($target).split(',') if $getVar('target.value', None) else []) + [($getVar('other_targets.value', '') or '')] if name not in ('', 'other')][4:])#${' (%s)' % $about if $about else ''}: peaks">
             <discover_datasets format="bed" from_provided_metadata="true"/>
         </collection>
-        <data name="scores" format="tabular" label="${tool.name} on ${on_string}: region scores" from_work_dir="out/scores.tsv">
+        <collection name="summits" type="list" label="#set $whose = (($peaks.unsanitized.name if $peaks.element_identifier == $peaks.name else $peaks.element_identifier) if hasattr($peaks, 'unsanitized') else $on_string)#${tool.name} on ${whose}#set $about = ', '.join([name for name in (str($target).split(',') if $getVar('target.value', None) else []) + [($getVar('other_targets.value', '') or '')] if name not in ('', 'other')][:4]) + ' and more' * bool([name for name in (str($target).split(',') if $getVar('target.value', None) else []) + [($getVar('other_targets.value', '') or '')] if name not in ('', 'other')][4:])#${' (%s)' % $about if $about else ''}: peaks with summits">
+            <discover_datasets format="encodepeak" from_provided_metadata="true"/>
+        </collection>
+        <data name="scores" format="tabular" label="#set $whose = (($peaks.unsanitized.name if $peaks.element_identifier == $peaks.name else $peaks.element_identifier) if hasattr($peaks, 'unsanitized') else $on_string)#${tool.name} on ${whose}#set $about = ', '.join([name for name in (str($target).split(',') if $getVar('target.value', None) else []) + [($getVar('other_targets.value', '') or '')] if name not in ('', 'other')][:4]) + ' and more' * bool([name for name in (str($target).split(',') if $getVar('target.value', None) else []) + [($getVar('other_targets.value', '') or '')] if name not in ('', 'other')][4:])#${' (%s)' % $about if $about else ''}: region scores" from_work_dir="out/scores.tsv">
             <filter>regions</filter>
         </data>
-        <data name="summary" format="tabular" label="${tool.name} on ${on_string}: summary" from_work_dir="out/summary.tsv"/>
-        <collection name="figures" type="list" label="${tool.name} on ${on_string}: figures">
+        <data name="summary" format="tabular" label="#set $whose = (($peaks.unsanitized.name if $peaks.element_identifier == $peaks.name else $peaks.element_identifier) if hasattr($peaks, 'unsanitized') else $on_string)#${tool.name} on ${whose}#set $about = ', '.join([name for name in (str($target).split(',') if $getVar('target.value', None) else []) + [($getVar('other_targets.value', '') or '')] if name not in ('', 'other')][:4]) + ' and more' * bool([name for name in (str($target).split(',') if $getVar('target.value', None) else []) + [($getVar('other_targets.value', '') or '')] if name not in ('', 'other')][4:])#${' (%s)' % $about if $about else ''}: summary" from_work_dir="out/summary.tsv"/>
+        <data name="left_out" format="tabular" label="#set $whose = (($peaks.unsanitized.name if $peaks.element_identifier == $peaks.name else $peaks.element_identifier) if hasattr($peaks, 'unsanitized') else $on_string)#${tool.name} on ${whose}#set $about = ', '.join([name for name in (str($target).split(',') if $getVar('target.value', None) else []) + [($getVar('other_targets.value', '') or '')] if name not in ('', 'other')][:4]) + ' and more' * bool([name for name in (str($target).split(',') if $getVar('target.value', None) else []) + [($getVar('other_targets.value', '') or '')] if name not in ('', 'other')][4:])#${' (%s)' % $about if $about else ''}: targets left out" from_work_dir="out/left_out.tsv">
+            <filter>not target and not other_targets</filter>
+        </data>
+        <collection name="figures" type="list" label="#set $whose = (($peaks.unsanitized.name if $peaks.element_identifier == $peaks.name else $peaks.element_identifier) if hasattr($peaks, 'unsanitized') else $on_string)#${tool.name} on ${whose}#set $about = ', '.join([name for name in (str($target).split(',') if $getVar('target.value', None) else []) + [($getVar('other_targets.value', '') or '')] if name not in ('', 'other')][:4]) + ' and more' * bool([name for name in (str($target).split(',') if $getVar('target.value', None) else []) + [($getVar('other_targets.value', '') or '')] if name not in ('', 'other')][4:])#${' (%s)' % $about if $about else ''}: figures">
             <discover_datasets format="png" from_provided_metadata="true"/>
         </collection>
-        <data name="report" format="html" label="${tool.name} on ${on_string}: report" from_work_dir="out/report.html"/>
+        <data name="report" format="html" label="#set $whose = (($peaks.unsanitized.name if $peaks.element_identifier == $peaks.name else $peaks.element_identifier) if hasattr($peaks, 'unsanitized') else $on_string)#${tool.name} on ${whose}#set $about = ', '.join([name for name in (str($target).split(',') if $getVar('target.value', None) else []) + [($getVar('other_targets.value', '') or '')] if name not in ('', 'other')][:4]) + ' and more' * bool([name for name in (str($target).split(',') if $getVar('target.value', None) else []) + [($getVar('other_targets.value', '') or '')] if name not in ('', 'other')][4:])#${' (%s)' % $about if $about else ''}: report" from_work_dir="out/report.html"/>
     </outputs>
     <expand macro="epicast_epitome_predict_tests"/>
     <help><![CDATA[
@@ -197,8 +263,10 @@ Then open the CTCF track and peaks in a genome browser.
 
 - **Probability tracks**: the probability of a ChIP-seq peak in each 200 bp, from 0 to 1, as bigWig.
 - **Peaks**: the stretches above the model's threshold, as BED. The score is 1,000 times the highest probability.
+- **Peaks with summits**: the same peaks as narrowPeak, for tools that want a summit.
 - **Region scores**: each region's highest probability.
-- **Summary**: each target's references, threshold, precision and recall in validation, and number of peaks.
+- **Summary**: each target's grade, the share of its peaks that should be real, its references and its number of peaks.
+- **Targets left out**: if you chose none: those that seem inactive in your cells or cannot be predicted, with the reason.
 - **Figures**: the report's figures, as images.
 - **Report**: what was run, checks on the input, tables and figures. If Galaxy shows its source, download and open it.
     ]]></help>

@@ -8,23 +8,22 @@
     </macros>
     <expand macro="topics"/>
     <expand macro="requirements"/>
+    <expand macro="job_files"/>
     <version_command><![CDATA[epicast --version]]></version_command>
     <command detect_errors="exit_code"><![CDATA[
-@PREPARE@
-#if $panel.source == 'history'
-    $link('panel', $panel.dataset)
-    #set $panel_file = $linked('panel', $panel.dataset)
-    #set $panel_build = $quoted($panel.dataset.dbkey)
-#else
-    #set $panel_file = $quoted($panel.installed.fields.path)
-    #set $panel_build = $quoted($panel.installed.fields.dbkey)
-#end if
-epicast epitome shapley
-    --panel $panel_file
-    #for $value in ($target.value or []) + $words($other_targets)
-        --target $quoted($value)
+@FUNCTIONS@
+@CACHES@
+#set $subject_name = ($panel.get('dataset') and (($panel.dataset.unsanitized.name if $panel.dataset.element_identifier == $panel.dataset.name else $panel.dataset.element_identifier) if hasattr($panel.dataset, 'unsanitized') else $on_string) or $panel.get('installed') or $panel.get('model'))
+python '$__tool_directory__/job.py' run '$job_inputs' 'epitome shapley'
+    #if $picked($panel)
+        --panel $quoted($picked($panel)['path'])
+    #end if
+    #for $value in $phrases($target or '') + $phrases($other_targets)
+        #if $value != 'other'
+            --target $quoted($value)
+        #end if
     #end for
-    #for $value in $words($assay)
+    #for $value in $phrases($assay)
         --assay $quoted($value)
     #end for
     #for $value in $lines($cell)
@@ -34,67 +33,63 @@ epicast epitome shapley
     --seed $advanced.seed
     --threads "\${GALAXY_SLOTS:-1}"
     --output out
-&& python '$__tool_directory__/job.py' outputs
-    --collection figures 'out/*.png' ''
-    --genome-of $panel_file --build $panel_build
-    ranking values accuracy report
+&& python '$__tool_directory__/job.py' outputs '$job_inputs' 'epitome shapley' --subject $quoted($subject_name)
     ]]></command>
+    <configfiles>
+        <configfile name="job_inputs"><![CDATA[
+@FUNCTIONS@
+#if $picked($panel)
+    $listed('panel', $picked($panel))
+#end if
+]]></configfile>
+    </configfiles>
     <inputs>
         <conditional name="panel">
             <param name="source" type="select" label="Reference panel">
                 <option selected="true" value="server">A panel installed on this server</option>
                 <option value="history">A panel from my history</option>
+                <option value="either">For workflows: either kind</option>
             </param>
             <when value="server">
                 <param name="installed" type="select" label="Panel">
                     <options from_data_table="epicast_panels">
+                        <column name="value" index="0"/>
+                        <column name="dbkey" index="1"/>
+                        <column name="name" index="2"/>
+                        <column name="method" index="3"/>
+                        <column name="path" index="4"/>
                         <filter type="static_value" column="method" value="Epitome"/>
+                        <filter name="(Choose a panel)" type="add_value" value="undecided" index="0"/>
                     </options>
-                    <validator type="no_options" message="No such panel is installed. Ask your administrator for one, or take one from your history."/>
+                    <validator type="expression" message="Choose the panel of your data's genome build.">value != 'undecided'</validator>
                 </param>
             </when>
             <when value="history">
-                <param name="dataset" type="data" label="Panel" help="From the tool 'Epitome panel'." format="h5"/>
+                <param name="dataset" type="data" label="Panel from my history" help="From the tool 'Epitome panel'." format="h5"/>
+            </when>
+            <when value="either">
+                <param name="installed" type="select" label="Panel" help="A panel from the history replaces it.">
+                    <options from_data_table="epicast_panels">
+                        <column name="value" index="0"/>
+                        <column name="dbkey" index="1"/>
+                        <column name="name" index="2"/>
+                        <column name="method" index="3"/>
+                        <column name="path" index="4"/>
+                        <filter type="static_value" column="method" value="Epitome"/>
+                        <filter name="(Choose a panel)" type="add_value" value="" index="0"/>
+                        <filter name="The panel from my history, below" type="add_value" value="history"/>
+                    </options>
+                </param>
+                <param name="dataset" type="data" optional="true" label="Panel from my history" help="From the tool 'Epitome panel'." format="h5"/>
             </when>
         </conditional>
-        <param argument="--target" type="select" optional="true" label="Targets" help="Transcription factors and histone marks. Give at least one." multiple="true">
-            <option value="ATF3">ATF3</option>
-            <option value="ATF7">ATF7</option>
-            <option value="CEBPB">CEBPB</option>
-            <option value="CREB1">CREB1</option>
-            <option selected="true" value="CTCF">CTCF</option>
-            <option value="E2F6">E2F6</option>
-            <option value="EGR1">EGR1</option>
-            <option value="EP300">EP300</option>
-            <option value="EZH2">EZH2</option>
-            <option value="FOS">FOS</option>
-            <option value="GABPA">GABPA</option>
-            <option value="H2A.Z">H2A.Z</option>
-            <option value="H3K27ac">H3K27ac</option>
-            <option value="H3K27me3">H3K27me3</option>
-            <option value="H3K36me3">H3K36me3</option>
-            <option value="H3K4me1">H3K4me1</option>
-            <option value="H3K4me2">H3K4me2</option>
-            <option value="H3K4me3">H3K4me3</option>
-            <option value="H3K79me2">H3K79me2</option>
-            <option value="H3K9ac">H3K9ac</option>
-            <option value="H3K9me3">H3K9me3</option>
-            <option value="H4K20me1">H4K20me1</option>
-            <option value="JUND">JUND</option>
-            <option value="MAFK">MAFK</option>
-            <option value="MAX">MAX</option>
-            <option value="MYC">MYC</option>
-            <option value="POLR2A">POLR2A</option>
-            <option value="RAD21">RAD21</option>
-            <option value="REST">REST</option>
-            <option value="SRF">SRF</option>
-            <option value="TAF1">TAF1</option>
-            <option value="TBP">TBP</option>
-            <option value="TEAD4">TEAD4</option>
-            <option value="YY1">YY1</option>
-            <option value="ZNF143">ZNF143</option>
+        <param argument="--target" type="select" label="Target" help="Transcription factors and histone marks.">
+            <option selected="true" value="undecided">(Choose one)</option>
+            <option value="other">One that I name below</option>
+            <validator type="expression" message="Choose one.">value != 'undecided'</validator>
+            <expand macro="targets"/>
         </param>
-        <param name="other_targets" type="text" optional="true" label="Targets that are not in the list" help="Separate with commas.">
+        <param name="other_targets" type="text" optional="true" label="Further targets, or those that are not in the list" help="Separate with commas.">
             <sanitizer sanitize="false"/>
         </param>
         <param argument="--assay" type="text" optional="false" label="Assays to compare" help="Up to 7 that you could measure. Each doubles the time. Separate several with commas.">
@@ -113,13 +108,13 @@ epicast epitome shapley
         </section>
     </inputs>
     <outputs>
-        <data name="ranking" format="tabular" label="${tool.name} on ${on_string}: ranking" from_work_dir="out/ranking.tsv"/>
-        <data name="values" format="tabular" label="${tool.name} on ${on_string}: Shapley values" from_work_dir="out/shapley.tsv"/>
-        <data name="accuracy" format="tabular" label="${tool.name} on ${on_string}: accuracy" from_work_dir="out/accuracy.tsv"/>
-        <collection name="figures" type="list" label="${tool.name} on ${on_string}: figures">
+        <data name="ranking" format="tabular" label="#set $whose = ($panel.get('dataset') and (($panel.dataset.unsanitized.name if $panel.dataset.element_identifier == $panel.dataset.name else $panel.dataset.element_identifier) if hasattr($panel.dataset, 'unsanitized') else $on_string) or $panel.get('installed') or $panel.get('model'))#${tool.name} on ${whose}#set $about = ', '.join([name for name in (str($target).split(',') if $getVar('target.value', None) else []) + [($getVar('other_targets.value', '') or '')] if name not in ('', 'other')][:4]) + ' and more' * bool([name for name in (str($target).split(',') if $getVar('target.value', None) else []) + [($getVar('other_targets.value', '') or '')] if name not in ('', 'other')][4:])#${' (%s)' % $about if $about else ''}: ranking" from_work_dir="out/ranking.tsv"/>
+        <data name="values" format="tabular" label="#set $whose = ($panel.get('dataset') and (($panel.dataset.unsanitized.name if $panel.dataset.element_identifier == $panel.dataset.name else $panel.dataset.element_identifier) if hasattr($panel.dataset, 'unsanitized') else $on_string) or $panel.get('installed') or $panel.get('model'))#${tool.name} on ${whose}#set $about = ', '.join([name for name in (str($target).split(',') if $getVar('target.value', None) else []) + [($getVar('other_targets.value', '') or '')] if name not in ('', 'other')][:4]) + ' and more' * bool([name for name in (str($target).split(',') if $getVar('target.value', None) else []) + [($getVar('other_targets.value', '') or '')] if name not in ('', 'other')][4:])#${' (%s)' % $about if $about else ''}: Shapley values" from_work_dir="out/shapley.tsv"/>
+        <data name="accuracy" format="tabular" label="#set $whose = ($panel.get('dataset') and (($panel.dataset.unsanitized.name if $panel.dataset.element_identifier == $panel.dataset.name else $panel.dataset.element_identifier) if hasattr($panel.dataset, 'unsanitized') else $on_string) or $panel.get('installed') or $panel.get('model'))#${tool.name} on ${whose}#set $about = ', '.join([name for name in (str($target).split(',') if $getVar('target.value', None) else []) + [($getVar('other_targets.value', '') or '')] if name not in ('', 'other')][:4]) + ' and more' * bool([name for name in (str($target).split(',') if $getVar('target.value', None) else []) + [($getVar('other_targets.value', '') or '')] if name not in ('', 'other')][4:])#${' (%s)' % $about if $about else ''}: accuracy" from_work_dir="out/accuracy.tsv"/>
+        <collection name="figures" type="list" label="#set $whose = ($panel.get('dataset') and (($panel.dataset.unsanitized.name if $panel.dataset.element_identifier == $panel.dataset.name else $panel.dataset.element_identifier) if hasattr($panel.dataset, 'unsanitized') else $on_string) or $panel.get('installed') or $panel.get('model'))#${tool.name} on ${whose}#set $about = ', '.join([name for name in (str($target).split(',') if $getVar('target.value', None) else []) + [($getVar('other_targets.value', '') or '')] if name not in ('', 'other')][:4]) + ' and more' * bool([name for name in (str($target).split(',') if $getVar('target.value', None) else []) + [($getVar('other_targets.value', '') or '')] if name not in ('', 'other')][4:])#${' (%s)' % $about if $about else ''}: figures">
             <discover_datasets format="png" from_provided_metadata="true"/>
         </collection>
-        <data name="report" format="html" label="${tool.name} on ${on_string}: report" from_work_dir="out/report.html"/>
+        <data name="report" format="html" label="#set $whose = ($panel.get('dataset') and (($panel.dataset.unsanitized.name if $panel.dataset.element_identifier == $panel.dataset.name else $panel.dataset.element_identifier) if hasattr($panel.dataset, 'unsanitized') else $on_string) or $panel.get('installed') or $panel.get('model'))#${tool.name} on ${whose}#set $about = ', '.join([name for name in (str($target).split(',') if $getVar('target.value', None) else []) + [($getVar('other_targets.value', '') or '')] if name not in ('', 'other')][:4]) + ' and more' * bool([name for name in (str($target).split(',') if $getVar('target.value', None) else []) + [($getVar('other_targets.value', '') or '')] if name not in ('', 'other')][4:])#${' (%s)' % $about if $about else ''}: report" from_work_dir="out/report.html"/>
     </outputs>
     <expand macro="epicast_epitome_shapley_tests"/>
     <help><![CDATA[

@@ -8,15 +8,20 @@
     </macros>
     <expand macro="topics"/>
     <expand macro="requirements"/>
+    <expand macro="job_files"/>
     <version_command><![CDATA[epicast --version]]></version_command>
     <command detect_errors="exit_code"><![CDATA[
-@PREPARE@
-epicast fetch
+@FUNCTIONS@
+@CACHES@
+#set $subject_name = ($getVar('assembly.value', '') or '')
+python '$__tool_directory__/job.py' run '$job_inputs' 'fetch'
     --source '$source'
     --assembly '$assembly'
     $signal
-    #for $value in ($target.value or []) + $words($other_targets)
-        --target $quoted($value)
+    #for $value in $phrases($target or '') + $phrases($other_targets)
+        #if $value != 'other'
+            --target $quoted($value)
+        #end if
     #end for
     #for $value in $lines($cell)
         --cell $quoted($value)
@@ -31,59 +36,30 @@ epicast fetch
     --output out
 ## Galaxy's BED datatype is not compressed.
 && find out -name '*.gz' -exec gunzip {} +
-&& python '$__tool_directory__/job.py' outputs
-    --collection files 'out/files/*' ''
-    --genome-of out/genome.sizes
-    sheet selection
+&& python '$__tool_directory__/job.py' outputs '$job_inputs' 'fetch' --subject $quoted($subject_name)
     ]]></command>
+    <configfiles>
+        <configfile name="job_inputs"><![CDATA[
+@FUNCTIONS@
+]]></configfile>
+    </configfiles>
     <inputs>
         <param argument="--source" type="select" label="Source" help="The collection to fetch from.">
             <option selected="true" value="encode">ENCODE</option>
             <option value="chip-atlas">ChIP-Atlas</option>
         </param>
         <param argument="--assembly" type="select" label="Genome build" help="The genome assembly. hg38 and GRCh38 are the same.">
+            <option selected="true" value="undecided">(Choose one)</option>
             <option value="hg19">hg19</option>
             <option value="hg38">hg38</option>
             <option value="GRCh38">GRCh38</option>
             <option value="mm10">mm10</option>
+            <option value="mm39">mm39</option>
+            <validator type="expression" message="Choose one.">value != 'undecided'</validator>
         </param>
         <param argument="--signal" type="boolean" label="Fetch signal tracks" help="Histone p-value bigWigs for Ocelot, in place of peaks for Epitome." checked="false" truevalue="--signal" falsevalue=""/>
-        <param argument="--target" type="select" optional="true" label="Targets" help="Transcription factors and histone marks. Choose none to get all." multiple="true">
-            <option value="ATF3">ATF3</option>
-            <option value="ATF7">ATF7</option>
-            <option value="CEBPB">CEBPB</option>
-            <option value="CREB1">CREB1</option>
-            <option value="CTCF">CTCF</option>
-            <option value="E2F6">E2F6</option>
-            <option value="EGR1">EGR1</option>
-            <option value="EP300">EP300</option>
-            <option value="EZH2">EZH2</option>
-            <option value="FOS">FOS</option>
-            <option value="GABPA">GABPA</option>
-            <option value="H2A.Z">H2A.Z</option>
-            <option value="H3K27ac">H3K27ac</option>
-            <option value="H3K27me3">H3K27me3</option>
-            <option value="H3K36me3">H3K36me3</option>
-            <option value="H3K4me1">H3K4me1</option>
-            <option value="H3K4me2">H3K4me2</option>
-            <option value="H3K4me3">H3K4me3</option>
-            <option value="H3K79me2">H3K79me2</option>
-            <option value="H3K9ac">H3K9ac</option>
-            <option value="H3K9me3">H3K9me3</option>
-            <option value="H4K20me1">H4K20me1</option>
-            <option value="JUND">JUND</option>
-            <option value="MAFK">MAFK</option>
-            <option value="MAX">MAX</option>
-            <option value="MYC">MYC</option>
-            <option value="POLR2A">POLR2A</option>
-            <option value="RAD21">RAD21</option>
-            <option value="REST">REST</option>
-            <option value="SRF">SRF</option>
-            <option value="TAF1">TAF1</option>
-            <option value="TBP">TBP</option>
-            <option value="TEAD4">TEAD4</option>
-            <option value="YY1">YY1</option>
-            <option value="ZNF143">ZNF143</option>
+        <param argument="--target" type="select" optional="true" label="Targets" help="Choose none to get all. Transcription factors and histone marks." multiple="true">
+            <expand macro="targets"/>
         </param>
         <param name="other_targets" type="text" optional="true" label="Targets that are not in the list" help="Separate with commas.">
             <sanitizer sanitize="false"/>
@@ -98,14 +74,14 @@ epicast fetch
         </section>
     </inputs>
     <outputs>
-        <collection name="files" type="list" label="${tool.name} on ${on_string}: files">
+        <collection name="files" type="list" label="#set $whose = ($getVar('assembly.value', '') or '')#${tool.name} on ${whose}#set $about = ', '.join([name for name in (str($target).split(',') if $getVar('target.value', None) else []) + [($getVar('other_targets.value', '') or '')] if name not in ('', 'other')][:4]) + ' and more' * bool([name for name in (str($target).split(',') if $getVar('target.value', None) else []) + [($getVar('other_targets.value', '') or '')] if name not in ('', 'other')][4:])#${' (%s)' % $about if $about else ''}: files">
             <discover_datasets format="bed" from_provided_metadata="true"/>
             <filter>not list_only</filter>
         </collection>
-        <data name="sheet" format="tabular" label="${tool.name} on ${on_string}: sample sheet" from_work_dir="out/sheet.tsv">
+        <data name="sheet" format="tabular" label="#set $whose = ($getVar('assembly.value', '') or '')#${tool.name} on ${whose}#set $about = ', '.join([name for name in (str($target).split(',') if $getVar('target.value', None) else []) + [($getVar('other_targets.value', '') or '')] if name not in ('', 'other')][:4]) + ' and more' * bool([name for name in (str($target).split(',') if $getVar('target.value', None) else []) + [($getVar('other_targets.value', '') or '')] if name not in ('', 'other')][4:])#${' (%s)' % $about if $about else ''}: sample sheet" from_work_dir="out/sheet.tsv">
             <filter>not list_only</filter>
         </data>
-        <data name="selection" format="tabular" label="${tool.name} on ${on_string}: selection" from_work_dir="out/selection.tsv">
+        <data name="selection" format="tabular" label="#set $whose = ($getVar('assembly.value', '') or '')#${tool.name} on ${whose}#set $about = ', '.join([name for name in (str($target).split(',') if $getVar('target.value', None) else []) + [($getVar('other_targets.value', '') or '')] if name not in ('', 'other')][:4]) + ' and more' * bool([name for name in (str($target).split(',') if $getVar('target.value', None) else []) + [($getVar('other_targets.value', '') or '')] if name not in ('', 'other')][4:])#${' (%s)' % $about if $about else ''}: selection" from_work_dir="out/selection.tsv">
             <filter>list_only</filter>
         </data>
     </outputs>

@@ -8,24 +8,32 @@
     </macros>
     <expand macro="topics"/>
     <expand macro="requirements"/>
+    <expand macro="job_files"/>
     <version_command><![CDATA[epicast --version]]></version_command>
     <command detect_errors="exit_code"><![CDATA[
-@PREPARE@
-#if $subject.source == 'history'
-    $link('subject', $subject.dataset)
-#end if
-epicast info
-    #if $subject.source == 'server'
-        $quoted($subject.installed.fields.path)
-    #else if $subject.source == 'history'
-        $linked('subject', $subject.dataset)
-    #else
-        '$subject.model'
+@FUNCTIONS@
+@CACHES@
+#set $subject_name = ($file_or_name.get('dataset') and (($file_or_name.dataset.unsanitized.name if $file_or_name.dataset.element_identifier == $file_or_name.dataset.name else $file_or_name.dataset.element_identifier) if hasattr($file_or_name.dataset, 'unsanitized') else $on_string) or $file_or_name.get('installed') or $file_or_name.get('model'))
+python '$__tool_directory__/job.py' run '$job_inputs' 'info'
+    #if $picked($file_or_name)
+        $quoted($picked($file_or_name)['path'])
+    #end if
+    #if $file_or_name.source == 'pretrained'
+        '$file_or_name.model'
     #end if
     > contents.txt
+&& python '$__tool_directory__/job.py' outputs '$job_inputs' 'info' --subject $quoted($subject_name)
     ]]></command>
+    <configfiles>
+        <configfile name="job_inputs"><![CDATA[
+@FUNCTIONS@
+#if $picked($file_or_name)
+    $listed('file_or_name', $picked($file_or_name))
+#end if
+]]></configfile>
+    </configfiles>
     <inputs>
-        <conditional name="subject">
+        <conditional name="file_or_name">
             <param name="source" type="select" label="Describe">
                 <option selected="true" value="server">A panel installed on this server</option>
                 <option value="history">A panel or model from my history</option>
@@ -33,8 +41,15 @@ epicast info
             </param>
             <when value="server">
                 <param name="installed" type="select" label="Panel">
-                    <options from_data_table="epicast_panels"/>
-                    <validator type="no_options" message="No such panel is installed. Ask your administrator for one, or take one from your history."/>
+                    <options from_data_table="epicast_panels">
+                        <column name="value" index="0"/>
+                        <column name="dbkey" index="1"/>
+                        <column name="name" index="2"/>
+                        <column name="method" index="3"/>
+                        <column name="path" index="4"/>
+                        <filter name="(Choose a panel)" type="add_value" value="undecided" index="0"/>
+                    </options>
+                    <validator type="expression" message="Choose the panel of your data's genome build.">value != 'undecided'</validator>
                 </param>
             </when>
             <when value="history">
@@ -42,18 +57,20 @@ epicast info
             </when>
             <when value="pretrained">
                 <param name="model" type="select" label="Model">
-                    <option value="epitome">Epitome</option>
-                    <option value="ocelot-H3K27me3">Ocelot, H3K27me3</option>
-                    <option value="ocelot-H3K36me3">Ocelot, H3K36me3</option>
-                    <option value="ocelot-H3K4me1">Ocelot, H3K4me1</option>
-                    <option value="ocelot-H3K4me3">Ocelot, H3K4me3</option>
-                    <option value="ocelot-H3K9me3">Ocelot, H3K9me3</option>
+                    <option selected="true" value="epitome-dna">epitome-dna</option>
+                    <option value="epitome">epitome</option>
+                    <option value="ocelot-H3K27me3">ocelot-H3K27me3</option>
+                    <option value="ocelot-H3K36me3">ocelot-H3K36me3</option>
+                    <option value="ocelot-H3K4me1">ocelot-H3K4me1</option>
+                    <option value="ocelot-H3K4me3">ocelot-H3K4me3</option>
+                    <option value="ocelot-H3K9me3">ocelot-H3K9me3</option>
+                    <option value="ocelot-any">ocelot-any</option>
                 </param>
             </when>
         </conditional>
     </inputs>
     <outputs>
-        <data name="contents" format="txt" label="${tool.name} on ${on_string}: contents" from_work_dir="contents.txt"/>
+        <data name="contents" format="txt" label="#set $whose = ($file_or_name.get('dataset') and (($file_or_name.dataset.unsanitized.name if $file_or_name.dataset.element_identifier == $file_or_name.dataset.name else $file_or_name.dataset.element_identifier) if hasattr($file_or_name.dataset, 'unsanitized') else $on_string) or $file_or_name.get('installed') or $file_or_name.get('model'))#${tool.name} on ${whose}: contents" from_work_dir="contents.txt"/>
     </outputs>
     <expand macro="epicast_info_tests"/>
     <help><![CDATA[

@@ -8,24 +8,16 @@
     </macros>
     <expand macro="topics"/>
     <expand macro="requirements"/>
+    <expand macro="job_files"/>
     <version_command><![CDATA[epicast --version]]></version_command>
     <command detect_errors="exit_code"><![CDATA[
-@PREPARE@
-#if $panel.source == 'history'
-    $link('panel', $panel.dataset)
-    #set $panel_file = $linked('panel', $panel.dataset)
-    #set $panel_build = $quoted($panel.dataset.dbkey)
-#else
-    #set $panel_file = $quoted($panel.installed.fields.path)
-    #set $panel_build = $quoted($panel.installed.fields.dbkey)
-#end if
-$link('fasta', $advanced.fasta)
-$link('genes', $advanced.genes)
-$link('promoters', $advanced.promoters)
-$link('enhancers', $advanced.enhancers)
-$link('blacklist', $advanced.blacklist)
-epicast ocelot ablate
-    --panel $panel_file
+@FUNCTIONS@
+@CACHES@
+#set $subject_name = ($panel.get('dataset') and (($panel.dataset.unsanitized.name if $panel.dataset.element_identifier == $panel.dataset.name else $panel.dataset.element_identifier) if hasattr($panel.dataset, 'unsanitized') else $on_string) or $panel.get('installed') or $panel.get('model'))
+python '$__tool_directory__/job.py' run '$job_inputs' 'ocelot ablate'
+    #if $picked($panel)
+        --panel $quoted($picked($panel)['path'])
+    #end if
     --mark $quoted(str($other_mark) or $mark)
     #if str($cell)
         --cell $quoted($cell)
@@ -45,49 +37,92 @@ epicast ocelot ablate
     #if str($advanced.training_bins)
         --training-bins $advanced.training_bins
     #end if
-    #if $advanced.fasta
-        --fasta $linked('fasta', $advanced.fasta)
+    #if $picked($advanced.fasta)
+        --fasta $quoted($picked($advanced.fasta)['path'])
     #end if
     #if $advanced.genes
-        --genes $linked('genes', $advanced.genes)
+        --genes $quoted($advanced.genes)
     #end if
     #if $advanced.promoters
-        --promoters $linked('promoters', $advanced.promoters)
+        --promoters $quoted($advanced.promoters)
     #end if
     #if $advanced.enhancers
-        --enhancers $linked('enhancers', $advanced.enhancers)
+        --enhancers $quoted($advanced.enhancers)
     #end if
     #if $advanced.blacklist
-        --blacklist $linked('blacklist', $advanced.blacklist)
+        --blacklist $quoted($advanced.blacklist)
     #end if
     --seed $advanced.seed
     --threads "\${GALAXY_SLOTS:-1}"
     --output out
-&& python '$__tool_directory__/job.py' outputs
-    --collection figures 'out/*.png' ''
-    --genome-of $panel_file --build $panel_build
-    metrics report
+&& python '$__tool_directory__/job.py' outputs '$job_inputs' 'ocelot ablate' --subject $quoted($subject_name)
     ]]></command>
+    <configfiles>
+        <configfile name="job_inputs"><![CDATA[
+@FUNCTIONS@
+#if $picked($panel)
+    $listed('panel', $picked($panel))
+#end if
+#if $picked($advanced.fasta)
+    $listed('fasta', $picked($advanced.fasta))
+#end if
+#if $advanced.genes
+    $listed('genes', $facts($advanced.genes))
+#end if
+#if $advanced.promoters
+    $listed('promoters', $facts($advanced.promoters))
+#end if
+#if $advanced.enhancers
+    $listed('enhancers', $facts($advanced.enhancers))
+#end if
+#if $advanced.blacklist
+    $listed('blacklist', $facts($advanced.blacklist))
+#end if
+]]></configfile>
+    </configfiles>
     <inputs>
         <conditional name="panel">
             <param name="source" type="select" label="Reference panel">
                 <option selected="true" value="server">A panel installed on this server</option>
                 <option value="history">A panel from my history</option>
+                <option value="either">For workflows: either kind</option>
             </param>
             <when value="server">
                 <param name="installed" type="select" label="Panel">
                     <options from_data_table="epicast_panels">
+                        <column name="value" index="0"/>
+                        <column name="dbkey" index="1"/>
+                        <column name="name" index="2"/>
+                        <column name="method" index="3"/>
+                        <column name="path" index="4"/>
                         <filter type="static_value" column="method" value="Ocelot"/>
+                        <filter name="(Choose a panel)" type="add_value" value="undecided" index="0"/>
                     </options>
-                    <validator type="no_options" message="No such panel is installed. Ask your administrator for one, or take one from your history."/>
+                    <validator type="expression" message="Choose the panel of your data's genome build.">value != 'undecided'</validator>
                 </param>
             </when>
             <when value="history">
-                <param name="dataset" type="data" label="Panel" help="From the tool 'Ocelot panel'." format="h5"/>
+                <param name="dataset" type="data" label="Panel from my history" help="From the tool 'Ocelot panel'." format="h5"/>
+            </when>
+            <when value="either">
+                <param name="installed" type="select" label="Panel" help="A panel from the history replaces it.">
+                    <options from_data_table="epicast_panels">
+                        <column name="value" index="0"/>
+                        <column name="dbkey" index="1"/>
+                        <column name="name" index="2"/>
+                        <column name="method" index="3"/>
+                        <column name="path" index="4"/>
+                        <filter type="static_value" column="method" value="Ocelot"/>
+                        <filter name="(Choose a panel)" type="add_value" value="" index="0"/>
+                        <filter name="The panel from my history, below" type="add_value" value="history"/>
+                    </options>
+                </param>
+                <param name="dataset" type="data" optional="true" label="Panel from my history" help="From the tool 'Ocelot panel'." format="h5"/>
             </when>
         </conditional>
         <param argument="--mark" type="select" label="Mark to impute" help="The panel's cells must have it.">
-            <option selected="true" value="H3K4me1">H3K4me1</option>
+            <option selected="true" value="undecided">(Choose one)</option>
+            <option value="H3K4me1">H3K4me1</option>
             <option value="H3K4me2">H3K4me2</option>
             <option value="H3K4me3">H3K4me3</option>
             <option value="H3K9ac">H3K9ac</option>
@@ -99,6 +134,8 @@ epicast ocelot ablate
             <option value="H3K79me2">H3K79me2</option>
             <option value="H4K20me1">H4K20me1</option>
             <option value="H2A.Z">H2A.Z</option>
+            <option value="other">Another, named below</option>
+            <validator type="expression" message="Choose one.">value != 'undecided'</validator>
         </param>
         <param name="other_mark" type="text" optional="true" label="A mark that is not in the list" help="It replaces the choice above.">
             <sanitizer sanitize="false"/>
@@ -117,20 +154,56 @@ epicast ocelot ablate
             <param argument="--network-width" type="integer" value="" optional="true" label="Network width" help="Paper's method: filters in the network's first block. Default: 4. The paper's is 4 a track." min="1" max="512"/>
             <param argument="--network-steps" type="integer" value="" optional="true" label="Network steps" help="Paper's method: batches in each of the network's three epochs. Default: 200." min="1"/>
             <param argument="--training-bins" type="integer" value="" optional="true" label="Bins to train on" help="Paper's method: rows for the trees. Default: 50000." min="100"/>
-            <param argument="--fasta" type="data" optional="true" label="Genome sequence" help="The genome's DNA, as a further input of the paper's method." format="fasta,fasta.gz"/>
-            <param argument="--genes" type="data" optional="true" label="Genes" help="Genes with their strand (BED), for mse_genes and mse_promoters." format="bed,encodepeak,interval,bigbed"/>
-            <param argument="--promoters" type="data" optional="true" label="Promoters" help="Promoters (BED). Default: the 2 kb upstream of the genes." format="bed,encodepeak,interval,bigbed"/>
-            <param argument="--enhancers" type="data" optional="true" label="Enhancers" help="Enhancers (BED), for mse_enhancers." format="bed,encodepeak,interval,bigbed"/>
-            <param argument="--blacklist" type="data" optional="true" label="Blacklist" help="Regions to leave out of all metrics (BED)." format="bed,encodepeak,interval,bigbed"/>
+            <conditional name="fasta">
+                <param name="source" type="select" label="Genome sequence" help="The genome's DNA, as a further input of the paper's method.">
+                    <option selected="true" value="none">None</option>
+                    <option value="server">A genome installed on this server</option>
+                    <option value="history">A genome from my history (FASTA or 2bit)</option>
+                    <option value="either">For workflows: either kind</option>
+                </param>
+                <when value="none"/>
+                <when value="server">
+                    <param name="installed" type="select" label="Genome">
+                        <options from_data_table="all_fasta">
+                            <column name="value" index="0"/>
+                            <column name="dbkey" index="1"/>
+                            <column name="name" index="2"/>
+                            <column name="path" index="3"/>
+                            <filter name="(Choose a genome)" type="add_value" value="undecided" index="0"/>
+                        </options>
+                        <validator type="expression" message="Choose the genome of your data's genome build.">value != 'undecided'</validator>
+                    </param>
+                </when>
+                <when value="history">
+                    <param name="dataset" type="data" label="Genome from my history" format="fasta,fasta.gz,twobit"/>
+                </when>
+                <when value="either">
+                    <param name="installed" type="select" label="Genome">
+                        <options from_data_table="all_fasta">
+                            <column name="value" index="0"/>
+                            <column name="dbkey" index="1"/>
+                            <column name="name" index="2"/>
+                            <column name="path" index="3"/>
+                            <filter name="(Choose a genome)" type="add_value" value="" index="0"/>
+                            <filter name="The genome from my history, below" type="add_value" value="history"/>
+                        </options>
+                    </param>
+                    <param name="dataset" type="data" optional="true" label="Genome from my history" format="fasta,fasta.gz,twobit"/>
+                </when>
+            </conditional>
+            <param argument="--genes" type="data" optional="true" label="Genes" help="Genes with their strand (BED), for mse_genes and mse_promoters." format="bed,encodepeak,interval,bigbed,gff,gff3,gtf,vcf,tabular,tsv,csv,txt"/>
+            <param argument="--promoters" type="data" optional="true" label="Promoters" help="Promoters (BED). Default: the 2 kb upstream of the genes." format="bed,encodepeak,interval,bigbed,gff,gff3,gtf,vcf,tabular,tsv,csv,txt"/>
+            <param argument="--enhancers" type="data" optional="true" label="Enhancers" help="Enhancers (BED), for mse_enhancers." format="bed,encodepeak,interval,bigbed,gff,gff3,gtf,vcf,tabular,tsv,csv,txt"/>
+            <param argument="--blacklist" type="data" optional="true" label="Blacklist" help="Regions to leave out of all metrics (BED)." format="bed,encodepeak,interval,bigbed,gff,gff3,gtf,vcf,tabular,tsv,csv,txt"/>
             <param argument="--seed" type="integer" value="0" label="Random seed" help="Seed of all random choices." min="0" max="2147483647"/>
         </section>
     </inputs>
     <outputs>
-        <data name="metrics" format="tabular" label="${tool.name} on ${on_string}: metrics" from_work_dir="out/metrics.tsv"/>
-        <collection name="figures" type="list" label="${tool.name} on ${on_string}: figures">
+        <data name="metrics" format="tabular" label="#set $whose = ($panel.get('dataset') and (($panel.dataset.unsanitized.name if $panel.dataset.element_identifier == $panel.dataset.name else $panel.dataset.element_identifier) if hasattr($panel.dataset, 'unsanitized') else $on_string) or $panel.get('installed') or $panel.get('model'))#${tool.name} on ${whose}#set $about = (($getVar('other_mark.value', '') or '') or ($getVar('mark.value', '') or '')) + ' in ' + ($getVar('cell.value', '') or '')#${' (%s)' % $about if $about else ''}: metrics" from_work_dir="out/metrics.tsv"/>
+        <collection name="figures" type="list" label="#set $whose = ($panel.get('dataset') and (($panel.dataset.unsanitized.name if $panel.dataset.element_identifier == $panel.dataset.name else $panel.dataset.element_identifier) if hasattr($panel.dataset, 'unsanitized') else $on_string) or $panel.get('installed') or $panel.get('model'))#${tool.name} on ${whose}#set $about = (($getVar('other_mark.value', '') or '') or ($getVar('mark.value', '') or '')) + ' in ' + ($getVar('cell.value', '') or '')#${' (%s)' % $about if $about else ''}: figures">
             <discover_datasets format="png" from_provided_metadata="true"/>
         </collection>
-        <data name="report" format="html" label="${tool.name} on ${on_string}: report" from_work_dir="out/report.html"/>
+        <data name="report" format="html" label="#set $whose = ($panel.get('dataset') and (($panel.dataset.unsanitized.name if $panel.dataset.element_identifier == $panel.dataset.name else $panel.dataset.element_identifier) if hasattr($panel.dataset, 'unsanitized') else $on_string) or $panel.get('installed') or $panel.get('model'))#${tool.name} on ${whose}#set $about = (($getVar('other_mark.value', '') or '') or ($getVar('mark.value', '') or '')) + ' in ' + ($getVar('cell.value', '') or '')#${' (%s)' % $about if $about else ''}: report" from_work_dir="out/report.html"/>
     </outputs>
     <expand macro="epicast_ocelot_ablate_tests"/>
     <help><![CDATA[

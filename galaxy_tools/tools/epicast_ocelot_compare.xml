@@ -8,34 +8,55 @@
     </macros>
     <expand macro="topics"/>
     <expand macro="requirements"/>
+    <expand macro="job_files"/>
     <version_command><![CDATA[epicast --version]]></version_command>
     <command detect_errors="exit_code"><![CDATA[
-@PREPARE@
-#for $number, $element in enumerate($tables, 1)
-    $link('tables%d' % $number, $element)
-#end for
-epicast ocelot compare
-    #for $number, $element in enumerate($tables, 1)
-        --table $quoted($element.element_identifier.replace('=', '-'))=$linked('tables%d' % $number, $element)
+@FUNCTIONS@
+@CACHES@
+#set $subject_name = $getVar('layout.tables.name', $getVar('on_string', ''))
+python '$__tool_directory__/job.py' run '$job_inputs' 'ocelot compare'
+    #for $element in $layout.tables
+        --table $quoted($element.element_identifier.replace('=', '-'))=$quoted($element)
     #end for
     --seed $advanced.seed
     --output out
-&& python '$__tool_directory__/job.py' outputs
-    --collection figures 'out/*.png' ''
+&& python '$__tool_directory__/job.py' outputs '$job_inputs' 'ocelot compare' --subject $quoted($subject_name)
     ]]></command>
+    <configfiles>
+        <configfile name="job_inputs"><![CDATA[
+@FUNCTIONS@
+#for $element in $layout.tables
+    $listed('table', $facts($element))
+#end for
+]]></configfile>
+    </configfiles>
     <inputs>
-        <param name="tables" type="data_collection" label="Tables of metrics" help="A list of tables from 'Ocelot evaluate', named by track, or of tables with a row per track, named by method." format="tabular,tsv,csv" collection_type="list"/>
+        <conditional name="layout">
+            <param name="source" type="select" label="What do your tables hold?">
+                <option selected="true" value="undecided">(Choose one)</option>
+                <option value="by_track">One track each</option>
+                <option value="by_method">One method each</option>
+                <validator type="expression" message="Choose one.">value != 'undecided'</validator>
+            </param>
+            <when value="undecided"/>
+            <when value="by_track">
+                <param name="tables" type="data_collection" label="Tables of metrics" help="A list of tables from 'Ocelot evaluate', named by track." format="tabular,tsv,csv" collection_type="list"/>
+            </when>
+            <when value="by_method">
+                <param name="tables" type="data_collection" label="Tables of metrics" help="A list of tables with a row per track, named by method." format="tabular,tsv,csv" collection_type="list"/>
+            </when>
+        </conditional>
         <section name="advanced" title="Advanced options" expanded="false">
             <param argument="--seed" type="integer" value="0" label="Random seed" help="Seed of all random choices." min="0" max="2147483647"/>
         </section>
     </inputs>
     <outputs>
-        <data name="ranking" format="tabular" label="${tool.name} on ${on_string}: ranking" from_work_dir="out/ranking.tsv"/>
-        <data name="tests" format="tabular" label="${tool.name} on ${on_string}: tests" from_work_dir="out/tests.tsv"/>
-        <collection name="figures" type="list" label="${tool.name} on ${on_string}: figures">
+        <data name="ranking" format="tabular" label="#set $whose = $getVar('layout.tables.name', $getVar('on_string', ''))#${tool.name} on ${whose}: ranking" from_work_dir="out/ranking.tsv"/>
+        <data name="tests" format="tabular" label="#set $whose = $getVar('layout.tables.name', $getVar('on_string', ''))#${tool.name} on ${whose}: tests" from_work_dir="out/tests.tsv"/>
+        <collection name="figures" type="list" label="#set $whose = $getVar('layout.tables.name', $getVar('on_string', ''))#${tool.name} on ${whose}: figures">
             <discover_datasets format="png" from_provided_metadata="true"/>
         </collection>
-        <data name="report" format="html" label="${tool.name} on ${on_string}: report" from_work_dir="out/report.html"/>
+        <data name="report" format="html" label="#set $whose = $getVar('layout.tables.name', $getVar('on_string', ''))#${tool.name} on ${whose}: report" from_work_dir="out/report.html"/>
     </outputs>
     <expand macro="epicast_ocelot_compare_tests"/>
     <help><![CDATA[

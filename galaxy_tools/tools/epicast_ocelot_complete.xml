@@ -8,20 +8,16 @@
     </macros>
     <expand macro="topics"/>
     <expand macro="requirements"/>
+    <expand macro="job_files"/>
     <version_command><![CDATA[epicast --version]]></version_command>
     <command detect_errors="exit_code"><![CDATA[
-@PREPARE@
-#if $panel.source == 'history'
-    $link('panel', $panel.dataset)
-    #set $panel_file = $linked('panel', $panel.dataset)
-    #set $panel_build = $quoted($panel.dataset.dbkey)
-#else
-    #set $panel_file = $quoted($panel.installed.fields.path)
-    #set $panel_build = $quoted($panel.installed.fields.dbkey)
-#end if
-$link('regions', $regions)
-epicast ocelot complete
-    --panel $panel_file
+@FUNCTIONS@
+@CACHES@
+#set $subject_name = ($panel.get('dataset') and (($panel.dataset.unsanitized.name if $panel.dataset.element_identifier == $panel.dataset.name else $panel.dataset.element_identifier) if hasattr($panel.dataset, 'unsanitized') else $on_string) or $panel.get('installed') or $panel.get('model'))
+python '$__tool_directory__/job.py' run '$job_inputs' 'ocelot complete'
+    #if $picked($panel)
+        --panel $quoted($picked($panel)['path'])
+    #end if
     #for $value in $words($mark)
         --mark $quoted($value)
     #end for
@@ -29,8 +25,9 @@ epicast ocelot complete
         --cell $quoted($value)
     #end for
     #if $regions
-        --regions $linked('regions', $regions)
+        --regions $quoted($regions)
     #end if
+    $chromhmm
     #for $value in $words($advanced.chrom)
         --chrom $quoted($value)
     #end for
@@ -51,28 +48,57 @@ epicast ocelot complete
     --seed $advanced.seed
     --threads "\${GALAXY_SLOTS:-1}"
     --output out
-&& python '$__tool_directory__/job.py' outputs
-    --collection tracks 'out/{cell}.{mark}.bigWig' 'out/matrix.tsv'
-    --collection figures 'out/*.png' ''
-    --genome-of $panel_file --build $panel_build
-    matrix report
+&& python '$__tool_directory__/job.py' outputs '$job_inputs' 'ocelot complete' --subject $quoted($subject_name)
     ]]></command>
+    <configfiles>
+        <configfile name="job_inputs"><![CDATA[
+@FUNCTIONS@
+#if $picked($panel)
+    $listed('panel', $picked($panel))
+#end if
+#if $regions
+    $listed('regions', $facts($regions))
+#end if
+]]></configfile>
+    </configfiles>
     <inputs>
         <conditional name="panel">
             <param name="source" type="select" label="Reference panel">
                 <option selected="true" value="server">A panel installed on this server</option>
                 <option value="history">A panel from my history</option>
+                <option value="either">For workflows: either kind</option>
             </param>
             <when value="server">
                 <param name="installed" type="select" label="Panel">
                     <options from_data_table="epicast_panels">
+                        <column name="value" index="0"/>
+                        <column name="dbkey" index="1"/>
+                        <column name="name" index="2"/>
+                        <column name="method" index="3"/>
+                        <column name="path" index="4"/>
                         <filter type="static_value" column="method" value="Ocelot"/>
+                        <filter name="(Choose a panel)" type="add_value" value="undecided" index="0"/>
                     </options>
-                    <validator type="no_options" message="No such panel is installed. Ask your administrator for one, or take one from your history."/>
+                    <validator type="expression" message="Choose the panel of your data's genome build.">value != 'undecided'</validator>
                 </param>
             </when>
             <when value="history">
-                <param name="dataset" type="data" label="Panel" help="From the tool 'Ocelot panel'." format="h5"/>
+                <param name="dataset" type="data" label="Panel from my history" help="From the tool 'Ocelot panel'." format="h5"/>
+            </when>
+            <when value="either">
+                <param name="installed" type="select" label="Panel" help="A panel from the history replaces it.">
+                    <options from_data_table="epicast_panels">
+                        <column name="value" index="0"/>
+                        <column name="dbkey" index="1"/>
+                        <column name="name" index="2"/>
+                        <column name="method" index="3"/>
+                        <column name="path" index="4"/>
+                        <filter type="static_value" column="method" value="Ocelot"/>
+                        <filter name="(Choose a panel)" type="add_value" value="" index="0"/>
+                        <filter name="The panel from my history, below" type="add_value" value="history"/>
+                    </options>
+                </param>
+                <param name="dataset" type="data" optional="true" label="Panel from my history" help="From the tool 'Ocelot panel'." format="h5"/>
             </when>
         </conditional>
         <param argument="--mark" type="text" optional="true" label="Marks" help="Only these marks. Default: all. Separate several with commas.">
@@ -81,7 +107,8 @@ epicast ocelot complete
         <param argument="--cell" type="text" optional="true" label="Cells" help="Only these cells. Default: all. One per line." area="true">
             <sanitizer sanitize="false"/>
         </param>
-        <param argument="--regions" type="data" optional="true" label="Regions" help="Impute only these regions (BED)." format="bed,encodepeak,interval,bigbed"/>
+        <param argument="--regions" type="data" optional="true" label="Regions" help="Impute only these regions (BED)." format="bed,encodepeak,interval,bigbed,gff,gff3,gtf,vcf,tabular,tsv,csv,txt"/>
+        <param argument="--chromhmm" type="boolean" label="Also write files for ChromHMM" help="Also write all marks, measured and imputed, as ChromHMM's binarised files." checked="false" truevalue="--chromhmm" falsevalue=""/>
         <section name="advanced" title="Advanced options" expanded="false">
             <param argument="--chrom" type="text" optional="true" label="Chromosomes" help="Only these, such as chr1, chr2. Default: all. Separate several with commas.">
                 <sanitizer sanitize="false"/>
@@ -101,14 +128,18 @@ epicast ocelot complete
         </section>
     </inputs>
     <outputs>
-        <collection name="tracks" type="list:list" label="${tool.name} on ${on_string}: imputed tracks">
+        <collection name="tracks" type="list:list" label="#set $whose = ($panel.get('dataset') and (($panel.dataset.unsanitized.name if $panel.dataset.element_identifier == $panel.dataset.name else $panel.dataset.element_identifier) if hasattr($panel.dataset, 'unsanitized') else $on_string) or $panel.get('installed') or $panel.get('model'))#${tool.name} on ${whose}#set $about = ($getVar('mark.value', '') or '')#${' (%s)' % $about if $about else ''}: imputed tracks">
             <discover_datasets format="bigwig" from_provided_metadata="true"/>
         </collection>
-        <data name="matrix" format="tabular" label="${tool.name} on ${on_string}: matrix" from_work_dir="out/matrix.tsv"/>
-        <collection name="figures" type="list" label="${tool.name} on ${on_string}: figures">
+        <collection name="binarised" type="list" label="#set $whose = ($panel.get('dataset') and (($panel.dataset.unsanitized.name if $panel.dataset.element_identifier == $panel.dataset.name else $panel.dataset.element_identifier) if hasattr($panel.dataset, 'unsanitized') else $on_string) or $panel.get('installed') or $panel.get('model'))#${tool.name} on ${whose}#set $about = ($getVar('mark.value', '') or '')#${' (%s)' % $about if $about else ''}: ChromHMM input">
+            <discover_datasets format="bed" from_provided_metadata="true"/>
+            <filter>chromhmm</filter>
+        </collection>
+        <data name="matrix" format="tabular" label="#set $whose = ($panel.get('dataset') and (($panel.dataset.unsanitized.name if $panel.dataset.element_identifier == $panel.dataset.name else $panel.dataset.element_identifier) if hasattr($panel.dataset, 'unsanitized') else $on_string) or $panel.get('installed') or $panel.get('model'))#${tool.name} on ${whose}#set $about = ($getVar('mark.value', '') or '')#${' (%s)' % $about if $about else ''}: matrix" from_work_dir="out/matrix.tsv"/>
+        <collection name="figures" type="list" label="#set $whose = ($panel.get('dataset') and (($panel.dataset.unsanitized.name if $panel.dataset.element_identifier == $panel.dataset.name else $panel.dataset.element_identifier) if hasattr($panel.dataset, 'unsanitized') else $on_string) or $panel.get('installed') or $panel.get('model'))#${tool.name} on ${whose}#set $about = ($getVar('mark.value', '') or '')#${' (%s)' % $about if $about else ''}: figures">
             <discover_datasets format="png" from_provided_metadata="true"/>
         </collection>
-        <data name="report" format="html" label="${tool.name} on ${on_string}: report" from_work_dir="out/report.html"/>
+        <data name="report" format="html" label="#set $whose = ($panel.get('dataset') and (($panel.dataset.unsanitized.name if $panel.dataset.element_identifier == $panel.dataset.name else $panel.dataset.element_identifier) if hasattr($panel.dataset, 'unsanitized') else $on_string) or $panel.get('installed') or $panel.get('model'))#${tool.name} on ${whose}#set $about = ($getVar('mark.value', '') or '')#${' (%s)' % $about if $about else ''}: report" from_work_dir="out/report.html"/>
     </outputs>
     <expand macro="epicast_ocelot_complete_tests"/>
     <help><![CDATA[
@@ -125,6 +156,7 @@ Build a panel of all your cells with 'Ocelot panel', and choose it here.
 **Outputs**
 
 - **Imputed tracks**: by cell and mark.
+- **ChromHMM input**: its binarised files.
 - **Matrix**: whether each track is measured, imputed or not imputable.
 - **Figures**: the report's figures, as images.
 - **Report**: what was run, checks on the input, tables and figures. If Galaxy shows its source, download and open it.

@@ -8,111 +8,171 @@
     </macros>
     <expand macro="topics"/>
     <expand macro="requirements"/>
+    <expand macro="job_files"/>
     <version_command><![CDATA[epicast --version]]></version_command>
     <command detect_errors="exit_code"><![CDATA[
-@PREPARE@
-$link('observed', $observed)
-$link('predicted', $predicted)
-#if $panel.source == 'history'
-    $link('panel', $panel.dataset)
-    #set $panel_file = $linked('panel', $panel.dataset)
-    #set $panel_build = $quoted($panel.dataset.dbkey)
-#else if $panel.source != 'none'
-    #set $panel_file = $quoted($panel.installed.fields.path)
-    #set $panel_build = $quoted($panel.installed.fields.dbkey)
-#end if
-$link('regions', $advanced.regions)
-$link('genes', $advanced.genes)
-$link('promoters', $advanced.promoters)
-$link('enhancers', $advanced.enhancers)
-$link('blacklist', $advanced.blacklist)
-epicast ocelot evaluate
-    $linked('observed', $observed)
-    $linked('predicted', $predicted)
-    #if $panel.source != 'none'
-        --panel $panel_file
+@FUNCTIONS@
+@CACHES@
+#set $subject_name = (($observed.unsanitized.name if $observed.element_identifier == $observed.name else $observed.element_identifier) if hasattr($observed, 'unsanitized') else $on_string)
+python '$__tool_directory__/job.py' run '$job_inputs' 'ocelot evaluate'
+    $quoted($observed)
+    $quoted($predicted)
+    #if $picked($panel)
+        --mark $quoted(str($other_mark) or $mark)
     #end if
-    #if str($mark)
-        --mark $quoted($mark)
+    #if $picked($panel)
+        --panel $quoted($picked($panel)['path'])
     #end if
     #if str($cell)
         --cell $quoted($cell)
     #end if
     #if $advanced.regions
-        --regions $linked('regions', $advanced.regions)
+        --regions $quoted($advanced.regions)
     #end if
     #for $value in $words($advanced.chrom)
         --chrom $quoted($value)
     #end for
     #if $advanced.genes
-        --genes $linked('genes', $advanced.genes)
+        --genes $quoted($advanced.genes)
     #end if
     #if $advanced.promoters
-        --promoters $linked('promoters', $advanced.promoters)
+        --promoters $quoted($advanced.promoters)
     #end if
     #if $advanced.enhancers
-        --enhancers $linked('enhancers', $advanced.enhancers)
+        --enhancers $quoted($advanced.enhancers)
     #end if
     #if $advanced.blacklist
-        --blacklist $linked('blacklist', $advanced.blacklist)
+        --blacklist $quoted($advanced.blacklist)
     #end if
     #if str($advanced.name)
         --name $quoted($advanced.name)
     #end if
+    $advanced.assembly_check
     --threads "\${GALAXY_SLOTS:-1}"
     --output out
-&& python '$__tool_directory__/job.py' outputs
-    --collection figures 'out/*.png' ''
+&& python '$__tool_directory__/job.py' outputs '$job_inputs' 'ocelot evaluate' --subject $quoted($subject_name)
     ]]></command>
+    <configfiles>
+        <configfile name="job_inputs"><![CDATA[
+@FUNCTIONS@
+$listed('observed', $facts($observed))
+$listed('predicted', $facts($predicted))
+#if $picked($panel)
+    $listed('panel', $picked($panel))
+#end if
+#if $advanced.regions
+    $listed('regions', $facts($advanced.regions))
+#end if
+#if $advanced.genes
+    $listed('genes', $facts($advanced.genes))
+#end if
+#if $advanced.promoters
+    $listed('promoters', $facts($advanced.promoters))
+#end if
+#if $advanced.enhancers
+    $listed('enhancers', $facts($advanced.enhancers))
+#end if
+#if $advanced.blacklist
+    $listed('blacklist', $facts($advanced.blacklist))
+#end if
+]]></configfile>
+    </configfiles>
     <inputs>
-        <param name="observed" type="data" label="Measured track" help="In the same units as the imputed one." format="bigwig,bedgraph"/>
-        <param name="predicted" type="data" label="Imputed track" format="bigwig,bedgraph"/>
+        <param name="observed" type="data" label="Measured track" help="In the same units as the imputed one." format="bigwig,bedgraph,wig,bed,interval">
+            <expand macro="only_signal"/>
+            <expand macro="only_measured"/>
+        </param>
+        <param name="predicted" type="data" label="Imputed track" format="bigwig,bedgraph,wig,bed,interval">
+            <expand macro="only_signal"/>
+        </param>
+        <param argument="--mark" type="select" label="Mark" help="The mark of both tracks.">
+            <option selected="true" value="undecided">(Choose one)</option>
+            <option value="H3K4me1">H3K4me1</option>
+            <option value="H3K4me2">H3K4me2</option>
+            <option value="H3K4me3">H3K4me3</option>
+            <option value="H3K9ac">H3K9ac</option>
+            <option value="H3K9me2">H3K9me2</option>
+            <option value="H3K9me3">H3K9me3</option>
+            <option value="H3K27ac">H3K27ac</option>
+            <option value="H3K27me3">H3K27me3</option>
+            <option value="H3K36me3">H3K36me3</option>
+            <option value="H3K79me2">H3K79me2</option>
+            <option value="H4K20me1">H4K20me1</option>
+            <option value="H2A.Z">H2A.Z</option>
+            <option value="other">Another, named below</option>
+            <validator type="expression" message="Choose one.">value != 'undecided'</validator>
+        </param>
+        <param name="other_mark" type="text" optional="true" label="A mark that is not in the list" help="It replaces the choice above.">
+            <sanitizer sanitize="false"/>
+        </param>
         <conditional name="panel">
             <param name="source" type="select" label="Also score the average of a panel's cells">
-                <option selected="true" value="none">None</option>
-                <option value="server">A panel installed on this server</option>
+                <option selected="true" value="server">A panel installed on this server</option>
                 <option value="history">A panel from my history</option>
+                <option value="either">For workflows: either kind</option>
+                <option value="none">None</option>
             </param>
-            <when value="none"/>
             <when value="server">
                 <param name="installed" type="select" label="Panel" help="Only panels of your data's genome build are listed. If its build is not set, all are.">
                     <options from_data_table="epicast_panels">
+                        <column name="value" index="0"/>
+                        <column name="dbkey" index="1"/>
+                        <column name="name" index="2"/>
+                        <column name="method" index="3"/>
+                        <column name="path" index="4"/>
                         <filter type="static_value" column="method" value="Ocelot"/>
+                        <filter name="(Choose a panel)" type="add_value" value="undecided" index="0"/>
                         <filter type="data_meta" column="dbkey" ref="observed" key="dbkey"/>
+                        <filter name="(This server has no panel for my genome build)" type="add_value" value="lacking"/>
                     </options>
-                    <validator type="no_options" message="No such panel is installed. Ask your administrator for one, or take one from your history."/>
+                    <validator type="expression" message="Choose the panel of your data's genome build.">value != 'undecided'</validator>
+                    <validator type="expression" message="No panel of your data's genome build is installed. If that build is wrong, click the dataset's pencil in the history and set 'Database/Build'. Otherwise choose another entry under 'Also score the average of a panel's cells', or ask your administrator.">value != 'lacking'</validator>
                 </param>
             </when>
             <when value="history">
-                <param name="dataset" type="data" label="Panel" help="From the tool 'Ocelot panel'." format="h5"/>
+                <param name="dataset" type="data" label="Panel from my history" help="From the tool 'Ocelot panel'." format="h5"/>
             </when>
+            <when value="either">
+                <param name="installed" type="select" label="Panel" help="A panel from the history replaces it.">
+                    <options from_data_table="epicast_panels">
+                        <column name="value" index="0"/>
+                        <column name="dbkey" index="1"/>
+                        <column name="name" index="2"/>
+                        <column name="method" index="3"/>
+                        <column name="path" index="4"/>
+                        <filter type="static_value" column="method" value="Ocelot"/>
+                        <filter name="(Choose a panel)" type="add_value" value="" index="0"/>
+                        <filter name="The panel from my history, below" type="add_value" value="history"/>
+                    </options>
+                </param>
+                <param name="dataset" type="data" optional="true" label="Panel from my history" help="From the tool 'Ocelot panel'." format="h5"/>
+            </when>
+            <when value="none"/>
         </conditional>
-        <param argument="--mark" type="text" optional="true" label="Mark" help="With a panel: the tracks' mark, such as H3K4me1.">
-            <sanitizer sanitize="false"/>
-        </param>
         <param argument="--cell" type="text" optional="true" label="Cell" help="With a panel that holds the measured cell: its name, to leave it out of the average.">
             <sanitizer sanitize="false"/>
         </param>
         <section name="advanced" title="Advanced options" expanded="false">
-            <param argument="--regions" type="data" optional="true" label="Regions" help="Score here (BED). Default: where both tracks have values." format="bed,encodepeak,interval,bigbed"/>
+            <param argument="--regions" type="data" optional="true" label="Regions" help="Score here (BED). Default: where both tracks have values." format="bed,encodepeak,interval,bigbed,gff,gff3,gtf,vcf,tabular,tsv,csv,txt"/>
             <param argument="--chrom" type="text" optional="true" label="Chromosomes" help="Only these, such as chr1, chr2. Default: all. Separate several with commas.">
                 <sanitizer sanitize="false"/>
             </param>
-            <param argument="--genes" type="data" optional="true" label="Genes" help="Genes with their strand (BED), for mse_genes and mse_promoters." format="bed,encodepeak,interval,bigbed"/>
-            <param argument="--promoters" type="data" optional="true" label="Promoters" help="Promoters (BED). Default: the 2 kb upstream of the genes." format="bed,encodepeak,interval,bigbed"/>
-            <param argument="--enhancers" type="data" optional="true" label="Enhancers" help="Enhancers (BED), for mse_enhancers." format="bed,encodepeak,interval,bigbed"/>
-            <param argument="--blacklist" type="data" optional="true" label="Blacklist" help="Regions to leave out of all metrics (BED)." format="bed,encodepeak,interval,bigbed"/>
+            <param argument="--genes" type="data" optional="true" label="Genes" help="Genes with their strand (BED), for mse_genes and mse_promoters." format="bed,encodepeak,interval,bigbed,gff,gff3,gtf,vcf,tabular,tsv,csv,txt"/>
+            <param argument="--promoters" type="data" optional="true" label="Promoters" help="Promoters (BED). Default: the 2 kb upstream of the genes." format="bed,encodepeak,interval,bigbed,gff,gff3,gtf,vcf,tabular,tsv,csv,txt"/>
+            <param argument="--enhancers" type="data" optional="true" label="Enhancers" help="Enhancers (BED), for mse_enhancers." format="bed,encodepeak,interval,bigbed,gff,gff3,gtf,vcf,tabular,tsv,csv,txt"/>
+            <param argument="--blacklist" type="data" optional="true" label="Blacklist" help="Regions to leave out of all metrics (BED)." format="bed,encodepeak,interval,bigbed,gff,gff3,gtf,vcf,tabular,tsv,csv,txt"/>
             <param argument="--name" type="text" value="imputed" optional="true" label="Name" help="The prediction's row name.">
                 <sanitizer sanitize="false"/>
             </param>
+            <param argument="--assembly-check" type="boolean" label="Check the tracks" help="Refuse a track that seems to be of another assembly or mark, given twice, or cut to its peaks." checked="true" truevalue="--assembly-check" falsevalue="--no-assembly-check"/>
         </section>
     </inputs>
     <outputs>
-        <data name="metrics" format="tabular" label="${tool.name} on ${on_string}: metrics" from_work_dir="out/metrics.tsv"/>
-        <collection name="figures" type="list" label="${tool.name} on ${on_string}: figures">
+        <data name="metrics" format="tabular" label="#set $whose = (($observed.unsanitized.name if $observed.element_identifier == $observed.name else $observed.element_identifier) if hasattr($observed, 'unsanitized') else $on_string)#${tool.name} on ${whose}#set $about = (($getVar('other_mark.value', '') or '') or ($getVar('mark.value', '') or ''))#${' (%s)' % $about if $about else ''}: metrics" from_work_dir="out/metrics.tsv"/>
+        <collection name="figures" type="list" label="#set $whose = (($observed.unsanitized.name if $observed.element_identifier == $observed.name else $observed.element_identifier) if hasattr($observed, 'unsanitized') else $on_string)#${tool.name} on ${whose}#set $about = (($getVar('other_mark.value', '') or '') or ($getVar('mark.value', '') or ''))#${' (%s)' % $about if $about else ''}: figures">
             <discover_datasets format="png" from_provided_metadata="true"/>
         </collection>
-        <data name="report" format="html" label="${tool.name} on ${on_string}: report" from_work_dir="out/report.html"/>
+        <data name="report" format="html" label="#set $whose = (($observed.unsanitized.name if $observed.element_identifier == $observed.name else $observed.element_identifier) if hasattr($observed, 'unsanitized') else $on_string)#${tool.name} on ${whose}#set $about = (($getVar('other_mark.value', '') or '') or ($getVar('mark.value', '') or ''))#${' (%s)' % $about if $about else ''}: report" from_work_dir="out/report.html"/>
     </outputs>
     <expand macro="epicast_ocelot_evaluate_tests"/>
     <help><![CDATA[

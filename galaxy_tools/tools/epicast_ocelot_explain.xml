@@ -8,28 +8,24 @@
     </macros>
     <expand macro="topics"/>
     <expand macro="requirements"/>
+    <expand macro="job_files"/>
     <version_command><![CDATA[epicast --version]]></version_command>
     <command detect_errors="exit_code"><![CDATA[
-@PREPARE@
-#if $panel.source == 'history'
-    $link('panel', $panel.dataset)
-    #set $panel_file = $linked('panel', $panel.dataset)
-    #set $panel_build = $quoted($panel.dataset.dbkey)
-#else
-    #set $panel_file = $quoted($panel.installed.fields.path)
-    #set $panel_build = $quoted($panel.installed.fields.dbkey)
-#end if
-$link('fasta', $advanced.fasta)
-epicast ocelot explain
-    --panel $panel_file
+@FUNCTIONS@
+@CACHES@
+#set $subject_name = ($panel.get('dataset') and (($panel.dataset.unsanitized.name if $panel.dataset.element_identifier == $panel.dataset.name else $panel.dataset.element_identifier) if hasattr($panel.dataset, 'unsanitized') else $on_string) or $panel.get('installed') or $panel.get('model'))
+python '$__tool_directory__/job.py' run '$job_inputs' 'ocelot explain'
+    #if $picked($panel)
+        --panel $quoted($picked($panel)['path'])
+    #end if
     #for $value in $words($mark)
         --mark $quoted($value)
     #end for
     #for $value in $lines($advanced.test_cell)
         --test-cell $quoted($value)
     #end for
-    #if $advanced.fasta
-        --fasta $linked('fasta', $advanced.fasta)
+    #if $picked($advanced.fasta)
+        --fasta $quoted($picked($advanced.fasta)['path'])
     #end if
     #if str($advanced.training_bins)
         --training-bins $advanced.training_bins
@@ -40,52 +36,118 @@ epicast ocelot explain
     --seed $advanced.seed
     --threads "\${GALAXY_SLOTS:-1}"
     --output out
-&& python '$__tool_directory__/job.py' outputs
-    --collection figures 'out/*.png' ''
-    --genome-of $panel_file --build $panel_build
-    ppi matrix shap asymmetry sources report
+&& python '$__tool_directory__/job.py' outputs '$job_inputs' 'ocelot explain' --subject $quoted($subject_name)
     ]]></command>
+    <configfiles>
+        <configfile name="job_inputs"><![CDATA[
+@FUNCTIONS@
+#if $picked($panel)
+    $listed('panel', $picked($panel))
+#end if
+#if $picked($advanced.fasta)
+    $listed('fasta', $picked($advanced.fasta))
+#end if
+]]></configfile>
+    </configfiles>
     <inputs>
         <conditional name="panel">
             <param name="source" type="select" label="Reference panel">
                 <option selected="true" value="server">A panel installed on this server</option>
                 <option value="history">A panel from my history</option>
+                <option value="either">For workflows: either kind</option>
             </param>
             <when value="server">
                 <param name="installed" type="select" label="Panel">
                     <options from_data_table="epicast_panels">
+                        <column name="value" index="0"/>
+                        <column name="dbkey" index="1"/>
+                        <column name="name" index="2"/>
+                        <column name="method" index="3"/>
+                        <column name="path" index="4"/>
                         <filter type="static_value" column="method" value="Ocelot"/>
+                        <filter name="(Choose a panel)" type="add_value" value="undecided" index="0"/>
                     </options>
-                    <validator type="no_options" message="No such panel is installed. Ask your administrator for one, or take one from your history."/>
+                    <validator type="expression" message="Choose the panel of your data's genome build.">value != 'undecided'</validator>
                 </param>
             </when>
             <when value="history">
-                <param name="dataset" type="data" label="Panel" help="From the tool 'Ocelot panel'." format="h5"/>
+                <param name="dataset" type="data" label="Panel from my history" help="From the tool 'Ocelot panel'." format="h5"/>
+            </when>
+            <when value="either">
+                <param name="installed" type="select" label="Panel" help="A panel from the history replaces it.">
+                    <options from_data_table="epicast_panels">
+                        <column name="value" index="0"/>
+                        <column name="dbkey" index="1"/>
+                        <column name="name" index="2"/>
+                        <column name="method" index="3"/>
+                        <column name="path" index="4"/>
+                        <filter type="static_value" column="method" value="Ocelot"/>
+                        <filter name="(Choose a panel)" type="add_value" value="" index="0"/>
+                        <filter name="The panel from my history, below" type="add_value" value="history"/>
+                    </options>
+                </param>
+                <param name="dataset" type="data" optional="true" label="Panel from my history" help="From the tool 'Ocelot panel'." format="h5"/>
             </when>
         </conditional>
         <param argument="--mark" type="text" optional="true" label="Marks" help="Only these marks. Default: all. Separate several with commas.">
             <sanitizer sanitize="false"/>
         </param>
         <section name="advanced" title="Advanced options" expanded="false">
-            <param argument="--test-cell" type="text" optional="true" label="Cells to explain" help="Cells to hide from training and explain. Default: a random fifth, at most five. One per line." area="true">
+            <param argument="--test-cell" type="text" optional="true" label="Cells to explain" help="Cells to hide from training and explain. Default: five at random, in turn. One per line." area="true">
                 <sanitizer sanitize="false"/>
             </param>
-            <param argument="--fasta" type="data" optional="true" label="Genome sequence" help="The genome's DNA, as a further input of the paper's method." format="fasta,fasta.gz"/>
-            <param argument="--training-bins" type="integer" value="" optional="true" label="Bins to train on" help="Rows to train each model on. Default: 20000." min="100"/>
+            <conditional name="fasta">
+                <param name="source" type="select" label="Genome sequence" help="The genome's DNA, as a further input of the paper's method.">
+                    <option selected="true" value="none">None</option>
+                    <option value="server">A genome installed on this server</option>
+                    <option value="history">A genome from my history (FASTA or 2bit)</option>
+                    <option value="either">For workflows: either kind</option>
+                </param>
+                <when value="none"/>
+                <when value="server">
+                    <param name="installed" type="select" label="Genome">
+                        <options from_data_table="all_fasta">
+                            <column name="value" index="0"/>
+                            <column name="dbkey" index="1"/>
+                            <column name="name" index="2"/>
+                            <column name="path" index="3"/>
+                            <filter name="(Choose a genome)" type="add_value" value="undecided" index="0"/>
+                        </options>
+                        <validator type="expression" message="Choose the genome of your data's genome build.">value != 'undecided'</validator>
+                    </param>
+                </when>
+                <when value="history">
+                    <param name="dataset" type="data" label="Genome from my history" format="fasta,fasta.gz,twobit"/>
+                </when>
+                <when value="either">
+                    <param name="installed" type="select" label="Genome">
+                        <options from_data_table="all_fasta">
+                            <column name="value" index="0"/>
+                            <column name="dbkey" index="1"/>
+                            <column name="name" index="2"/>
+                            <column name="path" index="3"/>
+                            <filter name="(Choose a genome)" type="add_value" value="" index="0"/>
+                            <filter name="The genome from my history, below" type="add_value" value="history"/>
+                        </options>
+                    </param>
+                    <param name="dataset" type="data" optional="true" label="Genome from my history" format="fasta,fasta.gz,twobit"/>
+                </when>
+            </conditional>
+            <param argument="--training-bins" type="integer" value="" optional="true" label="Bins to train on" help="Rows to train each model on. Default: 8000." min="100"/>
             <param argument="--explained-bins" type="integer" value="" optional="true" label="Bins to explain" help="Rows to explain. Default: 2000." min="10"/>
             <param argument="--seed" type="integer" value="0" label="Random seed" help="Seed of all random choices." min="0" max="2147483647"/>
         </section>
     </inputs>
     <outputs>
-        <data name="ppi" format="tabular" label="${tool.name} on ${on_string}: Predictive Power Index" from_work_dir="out/ppi.tsv"/>
-        <data name="matrix" format="tabular" label="${tool.name} on ${on_string}: matrix" from_work_dir="out/matrix.tsv"/>
-        <data name="shap" format="tabular" label="${tool.name} on ${on_string}: SHAP values" from_work_dir="out/shap.tsv"/>
-        <data name="asymmetry" format="tabular" label="${tool.name} on ${on_string}: asymmetry" from_work_dir="out/asymmetry.tsv"/>
-        <data name="sources" format="tabular" label="${tool.name} on ${on_string}: sources" from_work_dir="out/sources.tsv"/>
-        <collection name="figures" type="list" label="${tool.name} on ${on_string}: figures">
+        <data name="ppi" format="tabular" label="#set $whose = ($panel.get('dataset') and (($panel.dataset.unsanitized.name if $panel.dataset.element_identifier == $panel.dataset.name else $panel.dataset.element_identifier) if hasattr($panel.dataset, 'unsanitized') else $on_string) or $panel.get('installed') or $panel.get('model'))#${tool.name} on ${whose}#set $about = ($getVar('mark.value', '') or '')#${' (%s)' % $about if $about else ''}: Predictive Power Index" from_work_dir="out/ppi.tsv"/>
+        <data name="matrix" format="tabular" label="#set $whose = ($panel.get('dataset') and (($panel.dataset.unsanitized.name if $panel.dataset.element_identifier == $panel.dataset.name else $panel.dataset.element_identifier) if hasattr($panel.dataset, 'unsanitized') else $on_string) or $panel.get('installed') or $panel.get('model'))#${tool.name} on ${whose}#set $about = ($getVar('mark.value', '') or '')#${' (%s)' % $about if $about else ''}: matrix" from_work_dir="out/matrix.tsv"/>
+        <data name="shap" format="tabular" label="#set $whose = ($panel.get('dataset') and (($panel.dataset.unsanitized.name if $panel.dataset.element_identifier == $panel.dataset.name else $panel.dataset.element_identifier) if hasattr($panel.dataset, 'unsanitized') else $on_string) or $panel.get('installed') or $panel.get('model'))#${tool.name} on ${whose}#set $about = ($getVar('mark.value', '') or '')#${' (%s)' % $about if $about else ''}: SHAP values" from_work_dir="out/shap.tsv"/>
+        <data name="asymmetry" format="tabular" label="#set $whose = ($panel.get('dataset') and (($panel.dataset.unsanitized.name if $panel.dataset.element_identifier == $panel.dataset.name else $panel.dataset.element_identifier) if hasattr($panel.dataset, 'unsanitized') else $on_string) or $panel.get('installed') or $panel.get('model'))#${tool.name} on ${whose}#set $about = ($getVar('mark.value', '') or '')#${' (%s)' % $about if $about else ''}: asymmetry" from_work_dir="out/asymmetry.tsv"/>
+        <data name="sources" format="tabular" label="#set $whose = ($panel.get('dataset') and (($panel.dataset.unsanitized.name if $panel.dataset.element_identifier == $panel.dataset.name else $panel.dataset.element_identifier) if hasattr($panel.dataset, 'unsanitized') else $on_string) or $panel.get('installed') or $panel.get('model'))#${tool.name} on ${whose}#set $about = ($getVar('mark.value', '') or '')#${' (%s)' % $about if $about else ''}: sources" from_work_dir="out/sources.tsv"/>
+        <collection name="figures" type="list" label="#set $whose = ($panel.get('dataset') and (($panel.dataset.unsanitized.name if $panel.dataset.element_identifier == $panel.dataset.name else $panel.dataset.element_identifier) if hasattr($panel.dataset, 'unsanitized') else $on_string) or $panel.get('installed') or $panel.get('model'))#${tool.name} on ${whose}#set $about = ($getVar('mark.value', '') or '')#${' (%s)' % $about if $about else ''}: figures">
             <discover_datasets format="png" from_provided_metadata="true"/>
         </collection>
-        <data name="report" format="html" label="${tool.name} on ${on_string}: report" from_work_dir="out/report.html"/>
+        <data name="report" format="html" label="#set $whose = ($panel.get('dataset') and (($panel.dataset.unsanitized.name if $panel.dataset.element_identifier == $panel.dataset.name else $panel.dataset.element_identifier) if hasattr($panel.dataset, 'unsanitized') else $on_string) or $panel.get('installed') or $panel.get('model'))#${tool.name} on ${whose}#set $about = ($getVar('mark.value', '') or '')#${' (%s)' % $about if $about else ''}: report" from_work_dir="out/report.html"/>
     </outputs>
     <expand macro="epicast_ocelot_explain_tests"/>
     <help><![CDATA[

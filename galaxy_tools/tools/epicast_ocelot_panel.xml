@@ -8,66 +8,61 @@
     </macros>
     <expand macro="topics"/>
     <expand macro="requirements"/>
+    <expand macro="job_files"/>
     <version_command><![CDATA[epicast --version]]></version_command>
     <command detect_errors="exit_code"><![CDATA[
-@PREPARE@
-#if $layout.source == 'sheet'
-    $link('given', $layout.sheet)
-    python '$__tool_directory__/job.py' sheet '$rows' --given $linked('given', $layout.sheet) &&
-#else
-    python '$__tool_directory__/job.py' sheet '$rows' &&
-#end if
-$link('regions', $regions)
-#if $add_to.source == 'history'
-    $link('add_to', $add_to.dataset)
-    #set $add_to_file = $linked('add_to', $add_to.dataset)
-    #set $add_to_build = $quoted($add_to.dataset.dbkey)
-#else if $add_to.source != 'none'
-    #set $add_to_file = $quoted($add_to.installed.fields.path)
-    #set $add_to_build = $quoted($add_to.installed.fields.dbkey)
-#end if
-$link('genome', $advanced.genome)
-epicast ocelot panel
+@FUNCTIONS@
+@CACHES@
+#set $subject_name = ($getVar('layout.cells.name', '') or $getVar('layout.files.name', '') or ' and '.join([row['cells'].name for row in $layout.get('assays', [])][:2]) or 'your cells')
+python '$__tool_directory__/job.py' run '$job_inputs' 'ocelot panel'
     sheet.tsv
     #if $regions
-        --regions $linked('regions', $regions)
+        --regions $quoted($regions)
     #end if
-    #if $add_to.source != 'none'
-        --add-to $add_to_file
+    #if $picked($add_to)
+        --add-to $quoted($picked($add_to)['path'])
     #end if
     #if $advanced.genome
-        --genome $linked('genome', $advanced.genome)
+        --genome $quoted($advanced.genome)
     #end if
     $advanced.keep_bases
     $advanced.assembly_check
     --threads "\${GALAXY_SLOTS:-1}"
     --output panel.h5
 && epicast info panel.h5 > contents.txt
-&& python '$__tool_directory__/job.py' outputs
-    --genome-of panel.h5
-    panel contents
+&& python '$__tool_directory__/job.py' outputs '$job_inputs' 'ocelot panel' --subject $quoted($subject_name)
     ]]></command>
     <configfiles>
-        <configfile name="rows"><![CDATA[
-@SHEET_ROW@
+        <configfile name="job_inputs"><![CDATA[
+@FUNCTIONS@
 #if $layout.source == 'by_assay'
     #for $row in $layout.assays
-        #for $cell in $row.cells
-            $sheet_row($cell, $cell.element_identifier, $row.assay)
+        #for $file in $row.cells
+            $listed('sheet', $facts($file), $file.element_identifier, $row.assay)
         #end for
     #end for
 #end if
 #if $layout.source == 'nested'
     #for $cell in $layout.cells
-        #for $assay in $cell
-            $sheet_row($assay, $cell.element_identifier, $assay.element_identifier)
+        #for $file in $cell
+            $listed('sheet', $facts($file), $cell.element_identifier, $file.element_identifier)
         #end for
     #end for
 #end if
 #if $layout.source == 'sheet'
-    #for $element in $layout.files
-        $sheet_row($element)
+    $listed('given', $facts($layout.sheet))
+    #for $file in $layout.files
+        $listed('sheet', $facts($file))
     #end for
+#end if
+#if $regions
+    $listed('regions', $facts($regions))
+#end if
+#if $picked($add_to)
+    $listed('add_to', $picked($add_to))
+#end if
+#if $advanced.genome
+    $listed('genome', $facts($advanced.genome))
 #end if
 ]]></configfile>
     </configfiles>
@@ -84,46 +79,74 @@ epicast ocelot panel
                         <validator type="empty_field"/>
                         <sanitizer sanitize="false"/>
                     </param>
-                    <param name="cells" type="data_collection" label="Its files" help="A list collection, with each element named by its cell type." format="bigwig,bedgraph" collection_type="list"/>
+                    <param name="cells" type="data_collection" label="Its files" help="A list collection, with each element named by its cell type. The assay and a file extension may follow." format="bigwig,bedgraph,wig,bed,interval" collection_type="list">
+                        <expand macro="only_signal"/>
+                    </param>
                 </repeat>
             </when>
             <when value="nested">
-                <param name="cells" type="data_collection" label="Files" help="Outer names are cell types, inner names assays." format="bigwig,bedgraph" collection_type="list:list"/>
+                <param name="cells" type="data_collection" label="Files" help="Outer names are cell types, inner names assays." format="bigwig,bedgraph,wig,bed,interval" collection_type="list:list">
+                    <expand macro="only_signal"/>
+                </param>
             </when>
             <when value="sheet">
                 <param name="sheet" type="data" label="Sample sheet" help="Columns: cell, assay, file (an element's name), and optionally missing_chroms. Rows may be replicates." format="tabular,tsv,csv"/>
-                <param name="files" type="data_collection" label="Files" help="A list collection with every file that the sheet names." format="bigwig,bedgraph" collection_type="list"/>
+                <param name="files" type="data_collection" label="Files" help="A list collection with every file that the sheet names." format="bigwig,bedgraph,wig,bed,interval" collection_type="list">
+                    <expand macro="only_signal"/>
+                </param>
             </when>
         </conditional>
-        <param argument="--regions" type="data" optional="true" label="Regions" help="Keep only these regions (BED). Default: wherever a track has values." format="bed,encodepeak,interval,bigbed"/>
+        <param argument="--regions" type="data" optional="true" label="Regions" help="Keep only these regions (BED). Default: wherever a track has values." format="bed,encodepeak,interval,bigbed,gff,gff3,gtf,vcf,tabular,tsv,csv,txt"/>
         <conditional name="add_to">
             <param name="source" type="select" label="Add to an existing panel">
                 <option selected="true" value="none">None</option>
                 <option value="server">A panel installed on this server</option>
                 <option value="history">A panel from my history</option>
+                <option value="either">For workflows: either kind</option>
             </param>
             <when value="none"/>
             <when value="server">
                 <param name="installed" type="select" label="Panel">
                     <options from_data_table="epicast_panels">
+                        <column name="value" index="0"/>
+                        <column name="dbkey" index="1"/>
+                        <column name="name" index="2"/>
+                        <column name="method" index="3"/>
+                        <column name="path" index="4"/>
                         <filter type="static_value" column="method" value="Ocelot"/>
+                        <filter name="(Choose a panel)" type="add_value" value="undecided" index="0"/>
                     </options>
-                    <validator type="no_options" message="No such panel is installed. Ask your administrator for one, or take one from your history."/>
+                    <validator type="expression" message="Choose the panel of your data's genome build.">value != 'undecided'</validator>
                 </param>
             </when>
             <when value="history">
-                <param name="dataset" type="data" label="Panel" help="From the tool 'Ocelot panel'." format="h5"/>
+                <param name="dataset" type="data" label="Panel from my history" help="From the tool 'Ocelot panel'." format="h5"/>
+            </when>
+            <when value="either">
+                <param name="installed" type="select" label="Panel" help="A panel from the history replaces it.">
+                    <options from_data_table="epicast_panels">
+                        <column name="value" index="0"/>
+                        <column name="dbkey" index="1"/>
+                        <column name="name" index="2"/>
+                        <column name="method" index="3"/>
+                        <column name="path" index="4"/>
+                        <filter type="static_value" column="method" value="Ocelot"/>
+                        <filter name="(None)" type="add_value" value="none" index="0"/>
+                        <filter name="The panel from my history, below" type="add_value" value="history"/>
+                    </options>
+                </param>
+                <param name="dataset" type="data" optional="true" label="Panel from my history" help="From the tool 'Ocelot panel'." format="h5"/>
             </when>
         </conditional>
         <section name="advanced" title="Advanced options" expanded="false">
             <param argument="--genome" type="data" optional="true" label="Chromosome lengths" help="Chromosome lengths. Default: the bigWigs' own." format="len,tabular"/>
             <param argument="--keep-bases" type="boolean" label="Keep the value of each base" help="Also store each base's value, for the paper's network." checked="false" truevalue="--keep-bases" falsevalue=""/>
-            <param argument="--assembly-check" type="boolean" label="Check that the tracks are on the panel's genome build" help="Refuse a track that does not line up with the other cells', as one of another assembly or mark." checked="true" truevalue="--assembly-check" falsevalue="--no-assembly-check"/>
+            <param argument="--assembly-check" type="boolean" label="Check the tracks" help="Refuse a track that seems to be of another assembly or mark, given twice, or cut to its peaks." checked="true" truevalue="--assembly-check" falsevalue="--no-assembly-check"/>
         </section>
     </inputs>
     <outputs>
-        <data name="panel" format="h5" label="${tool.name} on ${on_string}: panel" from_work_dir="panel.h5"/>
-        <data name="contents" format="txt" label="${tool.name} on ${on_string}: contents" from_work_dir="contents.txt"/>
+        <data name="panel" format="h5" label="#set $whose = ($getVar('layout.cells.name', '') or $getVar('layout.files.name', '') or ' and '.join([row['cells'].name for row in $layout.get('assays', [])][:2]) or 'your cells')#${tool.name} on ${whose}: panel" from_work_dir="panel.h5"/>
+        <data name="contents" format="txt" label="#set $whose = ($getVar('layout.cells.name', '') or $getVar('layout.files.name', '') or ' and '.join([row['cells'].name for row in $layout.get('assays', [])][:2]) or 'your cells')#${tool.name} on ${whose}: contents" from_work_dir="contents.txt"/>
     </outputs>
     <expand macro="epicast_ocelot_panel_tests"/>
     <help><![CDATA[

@@ -8,20 +8,16 @@
     </macros>
     <expand macro="topics"/>
     <expand macro="requirements"/>
+    <expand macro="job_files"/>
     <version_command><![CDATA[epicast --version]]></version_command>
     <command detect_errors="exit_code"><![CDATA[
-@PREPARE@
-#if $panel.source == 'history'
-    $link('panel', $panel.dataset)
-    #set $panel_file = $linked('panel', $panel.dataset)
-    #set $panel_build = $quoted($panel.dataset.dbkey)
-#else
-    #set $panel_file = $quoted($panel.installed.fields.path)
-    #set $panel_build = $quoted($panel.installed.fields.dbkey)
-#end if
-$link('fasta', $advanced.fasta)
-epicast ocelot train
-    --panel $panel_file
+@FUNCTIONS@
+@CACHES@
+#set $subject_name = ($panel.get('dataset') and (($panel.dataset.unsanitized.name if $panel.dataset.element_identifier == $panel.dataset.name else $panel.dataset.element_identifier) if hasattr($panel.dataset, 'unsanitized') else $on_string) or $panel.get('installed') or $panel.get('model'))
+python '$__tool_directory__/job.py' run '$job_inputs' 'ocelot train'
+    #if $picked($panel)
+        --panel $quoted($picked($panel)['path'])
+    #end if
     --mark $quoted(str($other_mark) or $mark)
     #for $value in $words($advanced.feature_mark)
         --feature-mark $quoted($value)
@@ -45,38 +41,70 @@ epicast ocelot train
     #if str($advanced.training_bins)
         --training-bins $advanced.training_bins
     #end if
-    #if $advanced.fasta
-        --fasta $linked('fasta', $advanced.fasta)
+    #if $picked($advanced.fasta)
+        --fasta $quoted($picked($advanced.fasta)['path'])
     #end if
     --validation-cells $advanced.validation_cells
     --seed $advanced.seed
     --threads "\${GALAXY_SLOTS:-1}"
     --output model.h5
 && epicast info model.h5 > card.txt
-&& python '$__tool_directory__/job.py' outputs
-    --genome-of $panel_file --build $panel_build
-    model card
+&& python '$__tool_directory__/job.py' outputs '$job_inputs' 'ocelot train' --subject $quoted($subject_name)
     ]]></command>
+    <configfiles>
+        <configfile name="job_inputs"><![CDATA[
+@FUNCTIONS@
+#if $picked($panel)
+    $listed('panel', $picked($panel))
+#end if
+#if $picked($advanced.fasta)
+    $listed('fasta', $picked($advanced.fasta))
+#end if
+]]></configfile>
+    </configfiles>
     <inputs>
         <conditional name="panel">
             <param name="source" type="select" label="Reference panel">
                 <option selected="true" value="server">A panel installed on this server</option>
                 <option value="history">A panel from my history</option>
+                <option value="either">For workflows: either kind</option>
             </param>
             <when value="server">
                 <param name="installed" type="select" label="Panel">
                     <options from_data_table="epicast_panels">
+                        <column name="value" index="0"/>
+                        <column name="dbkey" index="1"/>
+                        <column name="name" index="2"/>
+                        <column name="method" index="3"/>
+                        <column name="path" index="4"/>
                         <filter type="static_value" column="method" value="Ocelot"/>
+                        <filter name="(Choose a panel)" type="add_value" value="undecided" index="0"/>
                     </options>
-                    <validator type="no_options" message="No such panel is installed. Ask your administrator for one, or take one from your history."/>
+                    <validator type="expression" message="Choose the panel of your data's genome build.">value != 'undecided'</validator>
                 </param>
             </when>
             <when value="history">
-                <param name="dataset" type="data" label="Panel" help="From the tool 'Ocelot panel'." format="h5"/>
+                <param name="dataset" type="data" label="Panel from my history" help="From the tool 'Ocelot panel'." format="h5"/>
+            </when>
+            <when value="either">
+                <param name="installed" type="select" label="Panel" help="A panel from the history replaces it.">
+                    <options from_data_table="epicast_panels">
+                        <column name="value" index="0"/>
+                        <column name="dbkey" index="1"/>
+                        <column name="name" index="2"/>
+                        <column name="method" index="3"/>
+                        <column name="path" index="4"/>
+                        <filter type="static_value" column="method" value="Ocelot"/>
+                        <filter name="(Choose a panel)" type="add_value" value="" index="0"/>
+                        <filter name="The panel from my history, below" type="add_value" value="history"/>
+                    </options>
+                </param>
+                <param name="dataset" type="data" optional="true" label="Panel from my history" help="From the tool 'Ocelot panel'." format="h5"/>
             </when>
         </conditional>
         <param argument="--mark" type="select" label="Mark to impute" help="The panel's cells must have it.">
-            <option selected="true" value="H3K4me1">H3K4me1</option>
+            <option selected="true" value="undecided">(Choose one)</option>
+            <option value="H3K4me1">H3K4me1</option>
             <option value="H3K4me2">H3K4me2</option>
             <option value="H3K4me3">H3K4me3</option>
             <option value="H3K9ac">H3K9ac</option>
@@ -88,6 +116,8 @@ epicast ocelot train
             <option value="H3K79me2">H3K79me2</option>
             <option value="H4K20me1">H4K20me1</option>
             <option value="H2A.Z">H2A.Z</option>
+            <option value="other">Another, named below</option>
+            <validator type="expression" message="Choose one.">value != 'undecided'</validator>
         </param>
         <param name="other_mark" type="text" optional="true" label="A mark that is not in the list" help="It replaces the choice above.">
             <sanitizer sanitize="false"/>
@@ -112,14 +142,50 @@ epicast ocelot train
             <param argument="--network-width" type="integer" value="" optional="true" label="Network width" help="Paper's method: filters in the network's first block. Default: 4. The paper's is 4 a track." min="1" max="512"/>
             <param argument="--network-steps" type="integer" value="" optional="true" label="Network steps" help="Paper's method: batches in each of the network's three epochs. Default: 200." min="1"/>
             <param argument="--training-bins" type="integer" value="" optional="true" label="Bins to train on" help="Paper's method: rows for the trees. Default: 50000." min="100"/>
-            <param argument="--fasta" type="data" optional="true" label="Genome sequence" help="The genome's DNA, as a further input of the paper's method." format="fasta,fasta.gz"/>
+            <conditional name="fasta">
+                <param name="source" type="select" label="Genome sequence" help="The genome's DNA, as a further input of the paper's method.">
+                    <option selected="true" value="none">None</option>
+                    <option value="server">A genome installed on this server</option>
+                    <option value="history">A genome from my history (FASTA or 2bit)</option>
+                    <option value="either">For workflows: either kind</option>
+                </param>
+                <when value="none"/>
+                <when value="server">
+                    <param name="installed" type="select" label="Genome">
+                        <options from_data_table="all_fasta">
+                            <column name="value" index="0"/>
+                            <column name="dbkey" index="1"/>
+                            <column name="name" index="2"/>
+                            <column name="path" index="3"/>
+                            <filter name="(Choose a genome)" type="add_value" value="undecided" index="0"/>
+                        </options>
+                        <validator type="expression" message="Choose the genome of your data's genome build.">value != 'undecided'</validator>
+                    </param>
+                </when>
+                <when value="history">
+                    <param name="dataset" type="data" label="Genome from my history" format="fasta,fasta.gz,twobit"/>
+                </when>
+                <when value="either">
+                    <param name="installed" type="select" label="Genome">
+                        <options from_data_table="all_fasta">
+                            <column name="value" index="0"/>
+                            <column name="dbkey" index="1"/>
+                            <column name="name" index="2"/>
+                            <column name="path" index="3"/>
+                            <filter name="(Choose a genome)" type="add_value" value="" index="0"/>
+                            <filter name="The genome from my history, below" type="add_value" value="history"/>
+                        </options>
+                    </param>
+                    <param name="dataset" type="data" optional="true" label="Genome from my history" format="fasta,fasta.gz,twobit"/>
+                </when>
+            </conditional>
             <param argument="--validation-cells" type="integer" value="1" label="Validation cells" help="Cells to score for the model's card. Each costs one more training." min="0"/>
             <param argument="--seed" type="integer" value="0" label="Random seed" help="Seed of all random choices." min="0" max="2147483647"/>
         </section>
     </inputs>
     <outputs>
-        <data name="model" format="h5" label="${tool.name} on ${on_string}: model" from_work_dir="model.h5"/>
-        <data name="card" format="txt" label="${tool.name} on ${on_string}: model card" from_work_dir="card.txt"/>
+        <data name="model" format="h5" label="#set $whose = ($panel.get('dataset') and (($panel.dataset.unsanitized.name if $panel.dataset.element_identifier == $panel.dataset.name else $panel.dataset.element_identifier) if hasattr($panel.dataset, 'unsanitized') else $on_string) or $panel.get('installed') or $panel.get('model'))#${tool.name} on ${whose}#set $about = (($getVar('other_mark.value', '') or '') or ($getVar('mark.value', '') or ''))#${' (%s)' % $about if $about else ''}: model" from_work_dir="model.h5"/>
+        <data name="card" format="txt" label="#set $whose = ($panel.get('dataset') and (($panel.dataset.unsanitized.name if $panel.dataset.element_identifier == $panel.dataset.name else $panel.dataset.element_identifier) if hasattr($panel.dataset, 'unsanitized') else $on_string) or $panel.get('installed') or $panel.get('model'))#${tool.name} on ${whose}#set $about = (($getVar('other_mark.value', '') or '') or ($getVar('mark.value', '') or ''))#${' (%s)' % $about if $about else ''}: model card" from_work_dir="card.txt"/>
     </outputs>
     <expand macro="epicast_ocelot_train_tests"/>
     <help><![CDATA[

@@ -2,8 +2,8 @@
     <!-- All data is simulated. Assertions marked "pretrained" rest on the pretrained weights, and so are bounds. -->
     <xml name="epicast_epitome_predict_tests">
         <tests>
-            <test expect_num_outputs="6">
-                <param name="peaks" value="peaks/query.DNase.narrowPeak" ftype="bed"/>
+            <test expect_num_outputs="7">
+                <param name="peaks" value="peaks/query.DNase.narrowPeak.gz" ftype="bed"/>
                 <param name="panel|source" value="server"/>
                 <param name="panel|installed" value="simulated-peaks"/>
                 <param name="target" value="CTCF"/>
@@ -32,33 +32,59 @@
                     </assert_contents>
                 </output>
                 <output name="report" ftype="html">
-                    <assert_contents><has_text text="query.DNase.narrowPeak"/></assert_contents>
+                    <assert_contents><has_text text="query.DNase.narrowPeak"/><has_text text="simulated-peaks"/><not_has_text text="inputs/"/><not_has_text text="CTCF.bigWig"/></assert_contents>
                 </output>
             </test>
-            <test expect_num_outputs="5">
-                <param name="peaks" value="peaks/query.DNase.narrowPeak" ftype="bed" dbkey="mm10"/>
+            <test expect_num_outputs="6">
+                <param name="peaks" value="peaks/query.DNase.narrowPeak.gz" ftype="bed" dbkey="mm10"/>
                 <param name="panel|source" value="lifted"/>
                 <param name="panel|installed" value="simulated-peaks"/>
                 <param name="target" value="CTCF"/>
                 <param name="model|source" value="history"/>
-                <param name="model|dataset" value="model.h5" ftype="h5"/>
+                <param name="model|dataset" value="galaxy/model.h5" ftype="h5"/>
                 <param name="advanced|chrom" value="chr9"/>
                 <param name="advanced|precision" value="0.8"/>
                 <param name="advanced|exclude_cell" value="skin1"/>
-                <param name="advanced|liftover" value="without_chr22.chain" ftype="chain"/>
+                <param name="advanced|liftover" value="galaxy/without_chr22.chain" ftype="chain"/>
                 <output name="summary" ftype="tabular">
                     <metadata name="dbkey" value="simulated"/>
                     <assert_contents><has_text_matching expression="CTCF\t4\t[a-z ]+\t[\d.]+\t(0\.[89]|1)"/></assert_contents>
                 </output>
-                <assert_command><has_text text="--model model/model.h5"/></assert_command>
+                <assert_command><has_text text="--model "/></assert_command>
                 <assert_stderr><has_text text="lift"/></assert_stderr>
             </test>
+            <test expect_num_outputs="6">
+                <param name="peaks" value="reads/query.bam" ftype="bam"/>
+                <expand macro="peak_panel"/>
+                <param name="other_targets" value="MYFACTOR"/>
+                <param name="fasta|source" value="history"/>
+                <param name="fasta|dataset" value="dna/genome.fa.gz" ftype="fasta.gz"/>
+                <param name="advanced|motifs" value="dna/motifs.jaspar" ftype="txt"/>
+                <output name="summary"><assert_contents><has_n_lines n="2"/><has_text text="MYFACTOR&#9;0&#9;"/></assert_contents></output>
+                <output name="report"><assert_contents><has_text text="MACS3 called"/><not_has_text text="called_peaks"/></assert_contents></output>
+            </test>
             <test expect_failure="true">
-                <param name="peaks" value="backwards.bed" ftype="bed"/>
+                <param name="peaks" value="galaxy/backwards.bed" ftype="bed"/>
                 <param name="panel|source" value="server"/>
                 <param name="panel|installed" value="simulated-peaks"/>
                 <param name="target" value="CTCF"/>
                 <assert_stderr><has_text text="backwards.bed, line 2"/></assert_stderr>
+            </test>
+        </tests>
+    </xml>
+    <xml name="epicast_epitome_variants_tests">
+        <tests>
+            <test expect_num_outputs="4">
+                <param name="vcf" value="dna/variants.vcf" ftype="vcf"/>
+                <param name="peaks" value="peaks/query.DNase.narrowPeak.gz" ftype="bed"/>
+                <expand macro="peak_panel"/>
+                <param name="fasta|source" value="server"/>
+                <param name="fasta|installed" value="simulated"/>
+                <param name="target" value="CTCF"/>
+                <output name="variants">
+                    <!-- The first row is a variant that breaks a planted motif in open chromatin. -->
+                    <assert_contents><has_text_matching expression="priority\n[^\n]*breaks_CTCF"/></assert_contents>
+                </output>
             </test>
         </tests>
     </xml>
@@ -70,7 +96,7 @@
                     <param name="assay" value="DNase-seq"/>
                     <param name="cells">
                         <collection type="list">
-                            <element name="K562 (rep 1); it's &quot;new&quot;" value="peaks/query.DNase.narrowPeak" ftype="bed"/>
+                            <element name="K562 (rep 1); it's &quot;new&quot;" value="peaks/query.DNase.narrowPeak.gz" ftype="bed"/>
                         </collection>
                     </param>
                 </repeat>
@@ -78,7 +104,7 @@
                     <param name="assay" value="CTCF"/>
                     <param name="cells">
                         <collection type="list">
-                            <element name="K562 (rep 1); it's &quot;new&quot;" value="peaks/query.CTCF.narrowPeak" ftype="bed"/>
+                            <element name="K562 (rep 1); it's &quot;new&quot;" value="peaks/query.CTCF.narrowPeak.gz" ftype="bed"/>
                         </collection>
                     </param>
                 </repeat>
@@ -94,11 +120,11 @@
             </test>
             <test expect_num_outputs="2">
                 <param name="layout|source" value="sheet"/>
-                <param name="layout|sheet" value="sheet.csv" ftype="csv"/>
+                <param name="layout|sheet" value="galaxy/sheet.csv" ftype="csv"/>
                 <param name="layout|files">
                     <collection type="list">
-                        <element name="a.narrowPeak" value="peaks/blood1.DNase.narrowPeak" ftype="bed" dbkey="hg19"/>
-                        <element name="b.narrowPeak" value="peaks/blood1.CTCF.narrowPeak" ftype="bed"/>
+                        <element name="a" value="peaks/blood1.DNase.narrowPeak.gz" ftype="bed" dbkey="hg19"/>
+                        <element name="b" value="peaks/blood1.CTCF.narrowPeak.gz" ftype="bed"/>
                     </collection>
                 </param>
                 <output name="panel" ftype="h5">
@@ -118,7 +144,7 @@
         <tests>
             <test expect_num_outputs="2">
                 <param name="panel|source" value="history"/>
-                <param name="panel|dataset" value="peak_panel.h5" ftype="h5"/>
+                <param name="panel|dataset" value="galaxy/simulated-peaks.h5" ftype="h5"/>
                 <param name="target" value="MAX"/>
                 <param name="advanced|exclude_cell" value="skin1"/>
                 <param name="advanced|seed" value="7"/>
@@ -140,7 +166,7 @@
                 <param name="target" value="CTCF"/>
                 <param name="cell" value="blood1"/>
                 <output name="metrics" ftype="tabular">
-                    <assert_contents><has_n_lines n="4"/><has_text_matching expression="default\tCTCF\tblood1\t0\.[89]"/><has_text_matching expression="average\tCTCF\tblood1\t0\.816"/></assert_contents>
+                    <assert_contents><has_n_lines n="4"/><has_text_matching expression="default\tCTCF\tblood1\t0\.[89]"/><has_text_matching expression="average\tCTCF\tblood1\t0\.800\d*\t.*\t0\.816"/></assert_contents>
                 </output>
                 <output_collection name="figures" type="list">
                     <element name="curves" ftype="png"><assert_contents><has_size min="10000"/></assert_contents></element>
@@ -158,7 +184,7 @@
         <tests>
             <test expect_num_outputs="3">
                 <expand macro="two_samples"/>
-                <param name="advanced|chrom" value="chr7, chr9"/>
+                <param name="advanced|chrom" value="chr7 and chr9"/>
                 <output_collection name="called" type="list:list" count="2">
                     <element name="K562 (rep 1); it's &quot;new&quot;">
                         <element name="CTCF" ftype="bed">
@@ -177,7 +203,7 @@
     </xml>
     <xml name="epicast_epitome_compare_tests">
         <tests>
-            <test expect_num_outputs="6">
+            <test expect_num_outputs="7">
                 <expand macro="two_samples"/>
                 <param name="advanced|top" value="5"/>
                 <output name="changed">
@@ -194,13 +220,15 @@
     </xml>
     <xml name="epicast_epitome_clusters_tests">
         <tests>
-            <test expect_num_outputs="3">
-                <param name="matrix" value="single-cell/matrix.mtx" ftype="mtx"/>
-                <param name="clusters" value="single-cell/clusters.csv" ftype="csv"/>
+            <test expect_num_outputs="8">
+                <param name="matrix" value="single-cell/matrix.mtx.gz" ftype="mtx"/>
+                <param name="clusters|source" value="history"/>
+                <param name="clusters|dataset" value="single-cell/clusters.csv" ftype="csv"/>
                 <param name="features" value="single-cell/peaks.bed" ftype="bed"/>
                 <param name="barcodes" value="single-cell/barcodes.tsv" ftype="txt"/>
                 <expand macro="peak_panel"/>
                 <param name="target" value="CTCF"/>
+                <output name="markers"><assert_contents><has_text_matching expression="blood\tCTCF\t"/></assert_contents></output>
                 <output_collection name="called" type="list:list" count="2">
                     <element name="blood">
                         <!-- pretrained: a simulated cell has about 500 CTCF peaks -->
@@ -213,7 +241,7 @@
     <xml name="epicast_epitome_explain_tests">
         <tests>
             <test expect_num_outputs="4">
-                <param name="peaks" value="peaks/query.DNase.narrowPeak" ftype="bed"/>
+                <param name="peaks" value="peaks/query.DNase.narrowPeak.gz" ftype="bed"/>
                 <param name="regions" value="peaks/regions.bed" ftype="bed"/>
                 <expand macro="peak_panel"/>
                 <param name="target" value="CTCF"/>
@@ -279,8 +307,8 @@
     <xml name="two_samples">
         <param name="samples">
             <collection type="list">
-                <element name="K562 (rep 1); it's &quot;new&quot;" value="peaks/query.DNase.narrowPeak" ftype="bed"/>
-                <element name="-DOX" value="peaks/liver1.DNase.narrowPeak" ftype="bed"/>
+                <element name="K562 (rep 1); it's &quot;new&quot;" value="peaks/query.DNase.narrowPeak.gz" ftype="bed"/>
+                <element name="-DOX" value="peaks/liver1.DNase.narrowPeak.gz" ftype="bed"/>
             </collection>
         </param>
         <expand macro="peak_panel"/>

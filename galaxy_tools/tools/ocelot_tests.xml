@@ -2,10 +2,10 @@
     <!-- All data is simulated. Assertions marked "pretrained" rest on the pretrained weights, and so are bounds. -->
     <xml name="epicast_ocelot_impute_tests">
         <tests>
-            <test expect_num_outputs="4">
+            <test expect_num_outputs="6">
                 <repeat name="track">
                     <param name="assay" value="H3K4me3"/>
-                    <param name="dataset" value="signal/query.H3K4me3.bedGraph" ftype="bedgraph"/>
+                    <param name="dataset" value="signal/query.H3K4me3.bedGraph" ftype="bed"/>
                 </repeat>
                 <expand macro="signal_panel"/>
                 <param name="mark" value="H3K4me1"/>
@@ -22,6 +22,7 @@
             </test>
             <test expect_failure="true">
                 <expand macro="signal_panel"/>
+                <param name="mark" value="other"/>
                 <param name="other_mark" value="H3K4me"/>
                 <param name="advanced|cell" value="kidney"/>
                 <assert_stderr><has_text text="Did you mean"/></assert_stderr>
@@ -83,8 +84,12 @@
     </xml>
     <xml name="epicast_ocelot_complete_tests">
         <tests>
-            <test expect_num_outputs="4">
+            <test expect_num_outputs="5">
                 <expand macro="signal_panel"/>
+                <param name="chromhmm" value="true"/>
+                <output_collection name="binarised" type="list">
+                    <element name="kidney_chr1_binary.txt" ftype="txt"><assert_contents><has_line line="kidney&#9;chr1"/></assert_contents></element>
+                </output_collection>
                 <output_collection name="tracks" type="list:list" count="1">
                     <element name="kidney">
                         <element name="H3K4me1" ftype="bigwig"><assert_contents><has_size min="10000"/></assert_contents></element>
@@ -112,10 +117,11 @@
     <xml name="epicast_ocelot_compare_tests">
         <tests>
             <test expect_num_outputs="4">
-                <param name="tables">
+                <param name="layout|source" value="by_method"/>
+                <param name="layout|tables">
                     <collection type="list">
-                        <element name="it's ours" value="ours.tsv" ftype="tabular"/>
-                        <element name="theirs" value="theirs.tsv" ftype="tabular"/>
+                        <element name="it's ours" value="galaxy/ours.tsv" ftype="tabular"/>
+                        <element name="theirs" value="galaxy/theirs.tsv" ftype="tabular"/>
                     </collection>
                 </param>
                 <output name="tests">

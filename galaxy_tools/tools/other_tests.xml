@@ -4,12 +4,13 @@
         <tests>
             <test expect_num_outputs="4">
                 <param name="sequence" value="chain/ref.tsv" ftype="tabular"/>
-                <param name="labels" value="chain/labels.txt" ftype="txt"/>
+                <param name="labels|source" value="kipoi"/>
+                <param name="labels|dataset" value="chain/labels.txt" ftype="txt"/>
                 <param name="scores" value="chain/scores.tsv" ftype="tabular"/>
                 <param name="target" value="CTCF"/>
                 <repeat name="known">
                     <param name="assay" value="CTCF"/>
-                    <param name="dataset" value="peaks/query.CTCF.narrowPeak" ftype="bed"/>
+                    <param name="dataset" value="peaks/query.CTCF.narrowPeak.gz" ftype="bed"/>
                 </repeat>
                 <param name="alt" value="chain/alt.tsv" ftype="tabular"/>
                 <output name="chained">
@@ -23,35 +24,23 @@
             </test>
         </tests>
     </xml>
-    <!-- These need the stand-in for ENCODE's portal that 'python -m galaxy_tools test' starts. -->
+    <!-- This is refused before any request, so that no test here reaches a public service. Downloads are tested in
+         tests/galaxy/on_server, against a stand-in for ENCODE's portal. -->
     <xml name="epicast_fetch_tests">
         <tests>
-            <test expect_num_outputs="2">
-                <param name="assembly" value="GRCh38"/>
-                <param name="cell" value="K562"/>
-                <output_collection name="files" type="list" count="2">
-                    <element name="ENCFF000AAA.bed" ftype="bed">
-                        <metadata name="dbkey" value="hg38"/>
-                        <assert_contents><has_n_columns n="10"/></assert_contents>
-                    </element>
-                </output_collection>
-                <output name="sheet">
-                    <assert_contents><has_text text="K562&#9;DNase&#9;files/ENCFF000AAA.bed.gz"/></assert_contents>
-                </output>
-            </test>
-            <test expect_num_outputs="1">
+            <test expect_failure="true">
+                <param name="source" value="chip-atlas"/>
                 <param name="assembly" value="hg38"/>
-                <param name="cell" value="K562"/>
-                <param name="list_only" value="true"/>
-                <output name="selection"><assert_contents><has_n_lines n="3"/></assert_contents></output>
+                <param name="signal" value="true"/>
+                <assert_stderr><has_text text="ChIP-Atlas has no p-value signal"/></assert_stderr>
             </test>
         </tests>
     </xml>
     <xml name="epicast_info_tests">
         <tests>
             <test expect_num_outputs="1">
-                <param name="subject|source" value="server"/>
-                <param name="subject|installed" value="simulated-peaks"/>
+                <param name="file_or_name|source" value="server"/>
+                <param name="file_or_name|installed" value="simulated-peaks"/>
                 <output name="contents">
                     <assert_contents><has_line line="cells: blood1, blood2, liver1, liver2, skin1"/></assert_contents>
                 </output>

@@ -4,9 +4,10 @@
       class: Collection
       collection_type: list
       elements:
-        - {class: File, identifier: H3K4me3, path: ../tools/test-data/signal/query.H3K4me3.bigWig, filetype: bigwig}
-    Measured track: {class: File, path: ../tools/test-data/signal/query.H3K4me1.bigWig, filetype: bigwig}
-    Reference panel: simulated-signal
+        - {class: File, identifier: query.H3K4me3, path: ../../test-data/signal/query.H3K4me3.bigWig, filetype: bigwig}
+    Measured track: {class: File, path: ../../test-data/signal/query.H3K4me1.bigWig, filetype: bigwig}
+    Reference panel: history
+    Panel from my history: {class: File, path: ../../test-data/galaxy/simulated-signal.h5, filetype: h5}
     Mark: H3K4me1
   outputs:
     Metrics:

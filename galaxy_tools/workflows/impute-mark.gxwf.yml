@@ -1,4 +1,4 @@
-# 'python -m galaxy_tools generate' completes each step's state and version, and keeps all else.
+# 'python -m galaxy_tools generate' completes each step's state, version and place, and keeps all else.
 class: GalaxyWorkflow
 label: Impute a histone mark and score it
 doc: From a cell's other marks to an imputed track, scored against the measured one and beside the panel's average.
@@ -16,21 +16,47 @@ inputs:
     format:
     - bigwig
     - bedgraph
-    doc: Your cells' tracks, each named by its mark, without the one to impute.
+    - bed
+    - wig
+    - interval
+    doc: Your cells' tracks, each with its mark in its name, without the one to impute.
+    position:
+      left: 0
+      top: 0
   Measured track:
     type: data
     format:
     - bigwig
     - bedgraph
+    - bed
+    - wig
+    - interval
     doc: The mark to impute, in the panel's units. It is used for the scores alone.
+    position:
+      left: 0
+      top: 110
+  Mark:
+    type: string
+    doc: The mark of the measured track, such as H3K4me1. It is the one to impute.
+    position:
+      left: 0
+      top: 220
   Reference panel:
     type: string
     restrictOnConnections: true
-    doc: A panel of your tracks' genome build.
-  Mark:
-    type: string
-    default: H3K4me1
-    doc: The mark to impute.
+    doc: A panel of your data's genome build.
+    position:
+      left: 0
+      top: 330
+  Panel from my history:
+    type: data
+    format:
+    - h5
+    optional: true
+    doc: From the tool 'Ocelot panel'. It replaces the choice above.
+    position:
+      left: 0
+      top: 440
 outputs:
   Imputed track:
     outputSource: Impute/imputed
@@ -51,15 +77,18 @@ steps:
       tracks: Other marks
       panel|installed: Reference panel
       other_mark: Mark
+      panel|dataset: Panel from my history
     state:
       tracks:
         __class__: ConnectedValue
       track: []
       panel:
-        source: server
+        source: either
         installed:
           __class__: ConnectedValue
-      mark: H3K4me1
+        dataset:
+          __class__: ConnectedValue
+      mark: other
       other_mark:
         __class__: ConnectedValue
       model:
@@ -70,8 +99,12 @@ steps:
         name: null
         chrom: null
         exclude_cell: null
-        fasta: null
+        fasta:
+          source: none
         assembly_check: true
+    position:
+      left: 320
+      top: 0
   Score:
     doc: Scores the imputed track and the panel's average.
     tool_id: epicast_ocelot_evaluate
@@ -80,18 +113,22 @@ steps:
       observed: Measured track
       predicted: Impute/imputed
       panel|installed: Reference panel
-      mark: Mark
+      panel|dataset: Panel from my history
+      other_mark: Mark
     state:
       observed:
         __class__: ConnectedValue
       predicted:
         __class__: ConnectedValue
+      mark: other
+      other_mark:
+        __class__: ConnectedValue
       panel:
-        source: server
+        source: either
         installed:
           __class__: ConnectedValue
-      mark:
-        __class__: ConnectedValue
+        dataset:
+          __class__: ConnectedValue
       cell: null
       advanced:
         regions: null
@@ -101,3 +138,7 @@ steps:
         enhancers: null
         blacklist: null
         name: imputed
+        assembly_check: true
+    position:
+      left: 640
+      top: 110

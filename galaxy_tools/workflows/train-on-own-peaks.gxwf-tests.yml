@@ -8,27 +8,27 @@
           type: list
           identifier: K562 (rep 1); it's "new"
           elements:
-            - {class: File, identifier: DNase, path: ../tools/test-data/peaks/blood1.DNase.narrowPeak, filetype: bed}
-            - {class: File, identifier: MAX, path: ../tools/test-data/peaks/blood1.MAX.narrowPeak, filetype: bed}
+            - {class: File, identifier: DNase, path: ../../test-data/peaks/blood1.DNase.narrowPeak.gz, filetype: bed, decompress: true}
+            - {class: File, identifier: MAX, path: ../../test-data/peaks/blood1.MAX.narrowPeak.gz, filetype: bed, decompress: true}
         - class: Collection
           type: list
           identifier: blood2
           elements:
-            - {class: File, identifier: DNase, path: ../tools/test-data/peaks/blood2.DNase.narrowPeak, filetype: bed}
-            - {class: File, identifier: MAX, path: ../tools/test-data/peaks/blood2.MAX.narrowPeak, filetype: bed}
+            - {class: File, identifier: DNase, path: ../../test-data/peaks/blood2.DNase.narrowPeak.gz, filetype: bed, decompress: true}
+            - {class: File, identifier: MAX, path: ../../test-data/peaks/blood2.MAX.narrowPeak.gz, filetype: bed, decompress: true}
         - class: Collection
           type: list
           identifier: liver1
           elements:
-            - {class: File, identifier: DNase, path: ../tools/test-data/peaks/liver1.DNase.narrowPeak, filetype: bed}
-            - {class: File, identifier: MAX, path: ../tools/test-data/peaks/liver1.MAX.narrowPeak, filetype: bed}
+            - {class: File, identifier: DNase, path: ../../test-data/peaks/liver1.DNase.narrowPeak.gz, filetype: bed, decompress: true}
+            - {class: File, identifier: MAX, path: ../../test-data/peaks/liver1.MAX.narrowPeak.gz, filetype: bed, decompress: true}
         - class: Collection
           type: list
           identifier: skin1
           elements:
-            - {class: File, identifier: DNase, path: ../tools/test-data/peaks/skin1.DNase.narrowPeak, filetype: bed}
-            - {class: File, identifier: MAX, path: ../tools/test-data/peaks/skin1.MAX.narrowPeak, filetype: bed}
-    Chromosome lengths: {class: File, path: ../tools/test-data/peaks/genome.sizes, filetype: len}
+            - {class: File, identifier: DNase, path: ../../test-data/peaks/skin1.DNase.narrowPeak.gz, filetype: bed, decompress: true}
+            - {class: File, identifier: MAX, path: ../../test-data/peaks/skin1.MAX.narrowPeak.gz, filetype: bed, decompress: true}
+    Chromosome lengths: {class: File, path: ../../test-data/peaks/genome.sizes, filetype: len}
     Target: MAX
     Cell to test on: K562 (rep 1); it's "new"
   outputs:

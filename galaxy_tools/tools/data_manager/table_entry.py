@@ -8,25 +8,21 @@ import click
 from epicast.catalogue import PANELS
 from epicast.errors import EpicastError
 from epicast.io import containers
-from epicast.names import file_stem
 
 
 @click.command()
 @click.argument("panel", type=click.Path(path_type=Path))
 @click.option("--public", help="The public panel that it is.")
-@click.option("--part", help="The name of the regions, if it holds only those.")
 @click.option("--value", default="")
 @click.option("--name", default="")
 @click.option("--build", default="?", help="The genome build, where epicast does not know it by its lengths.")
-def table_entry(panel: Path, public: str | None, part: str | None, value: str, name: str, build: str) -> None:
+def table_entry(panel: Path, public: str | None, value: str, name: str, build: str) -> None:
     description = containers.describe(panel)
     method, _, kind = description["kind"].partition(" ")
     if kind != "panel":
         raise EpicastError(f"This is an {description['kind']}, not a panel.")
     if public:
         value, name = public, f"{PANELS[public].contents} ({PANELS[public].assembly})"
-    if part:
-        value, name = f"{value}-{file_stem(part)}", f"{name}, only in {part}"
     dbkey = build if description["assembly"] == "custom" else description["assembly"]
     # A tab or line break would split the row.
     row = {"value": value, "dbkey": dbkey, "name": " ".join(name.split()), "method": method, "path": panel.name}
