@@ -31,7 +31,9 @@ def find_targets(names: Sequence[str], panel: Panel, library: MotifLibrary) -> l
     names = [names] if isinstance(names, str) else names
     if library:
         known, where = dict.fromkeys([*panel.targets, *library]), "the panel or among the motifs"
-        return list(dict.fromkeys(find_assay(name, known, "target", where) for name in names))
+        return list(
+            dict.fromkeys(name if name in known else find_assay(name, known, "target", where) for name in names)
+        )
     for name in map(canonical_assay, names):
         if name not in panel.targets and name in load_motifs():
             raise EpicastError(

@@ -10,7 +10,7 @@ import numpy as np
 BASE_ORDER = np.array([3, 1, 0, 2])
 BASES_OF_BYTE = (np.arange(256)[:, None] >> np.array([6, 4, 2, 0])) & 3
 # A scanner reads a little past the last base of a match.
-_SPARE_BYTES = 4
+_SPARE_BYTES = 8
 
 
 class PackedDna(NamedTuple):
@@ -26,6 +26,8 @@ class PackedDna(NamedTuple):
 
     def known_parts(self, starts: np.ndarray, ends: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The known parts of spans: the index of each one's span, and its start and end."""
+        if len(self.starts) == 1:
+            return np.arange(len(starts)), np.maximum(starts, self.starts), np.minimum(ends, self.ends)
         first = np.searchsorted(self.ends, starts, "right")
         counts = np.maximum(np.searchsorted(self.starts, ends) - first, 0)
         span = np.repeat(np.arange(len(starts)), counts)

@@ -57,14 +57,15 @@ class Dna:
 
     def letters(self, chrom: str, start: int, end: int) -> np.ndarray:
         """As `codes`, but the file's own letters, and N where it has none."""
-        letters = np.full(end - start, ord("N"), np.uint8)
-        starts, ends = self._places[chrom]
-        for piece in np.flatnonzero(np.maximum(starts, start) < np.minimum(ends, end)):
+        letters, (starts, ends) = np.full(end - start, ord("N"), np.uint8), self._places[chrom]
+        for piece in ((starts < end) & (ends > start)).nonzero()[0].tolist() if end > start else ():
             offset = int(starts[piece])
             first, stop = int(max(start, offset)), int(min(end, ends[piece]))
             found = self._records.letters(self._names[chrom][piece], first - offset, stop - offset)
             if len(found) != stop - first:
                 raise EpicastError(f"{self.name} is truncated, or its index is of another file.")
+            if len(found) == len(letters):
+                return found
             letters[first - start : stop - start] = found
         return letters
 

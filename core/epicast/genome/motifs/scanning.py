@@ -1,8 +1,8 @@
 """Where a motif matches DNA, on either strand.
 
 Each byte of packed DNA holds four bases, so a match can begin in it in eight ways. A table gives the byte's rough loss
-for all eight in one word, and only the few places that may pass are scored exactly. General scanners take several
-times as long over a genome as all the rest of a prediction; benchmarks/dna_speed.py compares them.
+for all eight in one word, and only the few places that may pass are scored exactly. The libraries take text, and no spans:
+lightmotif needs longer to encode a genome than all of this takes. benchmarks/dna_speed.py compares the two.
 """
 
 from collections.abc import Sequence
@@ -19,7 +19,7 @@ from epicast.genome.motifs.motif import Motif
 
 # The weakest score that is reported by default. Random DNA reaches it about once in 200 bases.
 WEAKEST = 2.5
-_LANES = 8
+_LANES, _LEADING_BYTES = 8, 4
 _TOP_BITS = np.uint64(0x8080808080808080)
 _BYTES_PER_BLOCK = 512
 
@@ -66,13 +66,14 @@ def best_scores(dna: Dna, motifs: Sequence[Motif], intervals: pd.DataFrame) -> n
 
 
 @lru_cache(maxsize=4096)
-def _tables(motif: Motif, most_loss: int) -> tuple[np.ndarray, np.ndarray]:
-    """The losses by strand, position and packed base; and (bytes, 256) words of rough losses.
+def _tables(motif: Motif, most_loss: int) -> tuple[np.ndarray, np.ndarray, int]:
+    """The losses by strand, position and packed base; (bytes, 256) words of rough losses; and the byte from which four
+    in a row tell most.
 
     Lane 2 * offset + strand of the words' sum has its top bit set where that match cannot pass.
     """
     losses = np.array([motif.losses, motif.losses[::-1, ::-1]])[:, :, BASE_ORDER]
-    byte_count = (len(motif) + 6) // 4
+    byte_count = max((len(motif) + 6) // 4, _LEADING_BYTES)
     placed = np.zeros((4, 2, 4 * byte_count, 4), np.int64)
     for offset in range(4):
         placed[offset, :, offset : offset + len(motif)] = losses
@@ -80,33 +81,42 @@ def _tables(motif: Motif, most_loss: int) -> tuple[np.ndarray, np.ndarray]:
     # Rounded down, and capped so that no lane overflows. Both only let more places through.
     cap = 127 // (byte_count - 1)
     rough = np.minimum(by_byte * cap // (most_loss + 1), cap)
-    rough[:, 0] += 128 - cap
+    lead = int(np.convolve(rough.sum(axis=(0, 2)), np.ones(_LEADING_BYTES), "valid").argmax())
+    rough[:, lead] += 128 - cap
     words = np.ascontiguousarray(rough.transpose(1, 2, 0), np.uint8).view("<u8")[:, :, 0]
-    # The scan takes two bytes at a time.
-    return np.ascontiguousarray(losses), np.ascontiguousarray(np.pad(words, [(0, byte_count % 2), (0, 0)]))
+    return np.ascontiguousarray(losses), np.ascontiguousarray(words), lead
 
 
 @numba.njit(nogil=True, cache=True)
 def _scan(
-    packed: np.ndarray, firsts: np.ndarray, lasts: np.ndarray, losses: np.ndarray, words: np.ndarray, most_loss: int
+    packed: np.ndarray,
+    firsts: np.ndarray,
+    lasts: np.ndarray,
+    losses: np.ndarray,
+    words: np.ndarray,
+    lead: int,
+    most_loss: int,
 ) -> np.ndarray:
     """Rows of (part, start, strand, loss), for the matches that start from `firsts` to `lasts`."""
     found, count = np.empty((4 * _LANES * _BYTES_PER_BLOCK, 4), np.int64), 0
-    sums = np.empty(_BYTES_PER_BLOCK, np.uint64)
+    promising = np.empty(_BYTES_PER_BLOCK, np.int64)
     for part in range(len(firsts)):
         first, last = firsts[part], lasts[part]
+        if last < first:
+            continue
         for block in range(first // 4, last // 4 + 1, _BYTES_PER_BLOCK):
             if count + _LANES * _BYTES_PER_BLOCK > len(found):
                 found = np.concatenate((found, found))
             size = min(_BYTES_PER_BLOCK, last // 4 + 1 - block)
-            _rough_losses(packed[block:], words, sums[:size])
-            for index in range(size):
-                passing = ~sums[index] & _TOP_BITS
-                if not passing:
+            for index in range(_sift(packed, block + lead, size, words, lead, promising)):
+                byte, total = block + promising[index], np.uint64(0)
+                for offset in range(len(words)):
+                    total += words[offset, packed[byte + offset]]
+                if total & _TOP_BITS == _TOP_BITS:
                     continue
                 for lane in range(_LANES):
-                    start = 4 * (block + index) + lane // 2
-                    if passing >> np.uint64(8 * lane + 7) & np.uint64(1) and first <= start <= last:
+                    start = 4 * byte + lane // 2
+                    if not total >> np.uint64(8 * lane + 7) & np.uint64(1) and first <= start <= last:
                         loss = _loss(packed, start, losses, lane % 2)
                         if loss <= most_loss:
                             found[count] = part, start, lane % 2, loss
@@ -114,13 +124,18 @@ def _scan(
     return found[:count]
 
 
-@numba.njit(nogil=True, cache=True)
-def _rough_losses(packed: np.ndarray, words: np.ndarray, sums: np.ndarray) -> None:
-    sums[:] = 0
-    for offset in range(0, len(words), 2):
-        table, next_table, shifted = words[offset], words[offset + 1], packed[offset:]
-        for index in range(len(sums)):
-            sums[index] += table[shifted[index]] + next_table[shifted[index + 1]]
+@numba.njit(inline="always")
+def _sift(packed: np.ndarray, start: int, size: int, words: np.ndarray, lead: int, promising: np.ndarray) -> int:
+    """List which of `size` places the four leading bytes do not rule out. Unsigned indices spare Numba's checks."""
+    count, one, row = np.uint64(0), np.uint64(1), np.uint64(lead)
+    a, b, c = packed[start], packed[start + 1], packed[start + 2]
+    for index in range(size):
+        d = packed[np.uint64(start + 3 + index)]
+        total = words[row, a] + words[row + one, b] + words[row + np.uint64(2), c] + words[row + np.uint64(3), d]
+        promising[count] = index
+        count += np.uint64(total & _TOP_BITS != _TOP_BITS)
+        a, b, c = b, c, d
+    return int(count)
 
 
 @numba.njit(inline="always")
