@@ -1,4 +1,5 @@
 import pickle
+import random
 import struct
 
 import pytest
@@ -6,6 +7,7 @@ import pytest
 from epicast import EpicastError
 from epicast.genome.chromosomes import Genome
 from epicast.genome.dna import Dna
+from epicast.genome.dna.fasta_index import fasta_index
 
 GENOME = Genome({"chr1": 12})
 EXPECTED = [4, 0, 1, 2, 3, 4, 4, 4, 4, 3, 2, 1, 0, 4]
@@ -45,3 +47,22 @@ def test_the_index_of_another_file_is_refused(tmp_path, index):
     (tmp_path / "dna.fai").write_bytes(index)
     with pytest.raises(EpicastError, match="another file"):
         Dna(tmp_path / "dna", GENOME, ["chr1"]).codes("chr1", 0, 12)
+
+
+@pytest.mark.parametrize("ending", ["\n", "\r\n"])
+@pytest.mark.parametrize("flaw", [None, "short line", "blank line", "space", "no last newline", "empty record"])
+def test_only_even_lines_are_read_in_place_and_all_give_the_same_bases(tmp_path, ending, flaw):
+    rng = random.Random(0)
+    records = {f"chr{size}": "".join(rng.choices("ACGT", k=size)) for size in (3, 60, 3840, 3841, 30_007)}
+    lines = []
+    for name, bases in records.items():
+        lines += [f">{name} text", *(bases[start : start + 60] for start in range(0, len(bases), 60))]
+    line = lines[-9]
+    flawed = {"short line": [line[:7], line[7:]], "blank line": ["", line], "space": [f"{line[:7]} {line[7:]}"]}
+    lines[-9:-8] = flawed.get(flaw, [line])
+    text = ending.join([">empty"] * (flaw == "empty record") + lines + [""] * (flaw != "no last newline"))
+    (tmp_path / "dna").write_bytes(text.encode())
+    assert (fasta_index(tmp_path / "dna") is not None) == (flaw in (None, "no last newline"))
+    dna = Dna(tmp_path / "dna", Genome({name: len(bases) for name, bases in records.items()}), records)
+    for name, bases in records.items():
+        assert dna.letters(name, 1, len(bases)).tobytes().decode() == bases[1:]

@@ -124,6 +124,14 @@ def test_a_motif_covers_the_chromosomes_that_the_references_lack(simulated, quer
         epitome.predict(query_file, panel, targets=["CTCF"], chroms=["chr22"])
 
 
+def test_reads_are_a_query_too(cli, peak_panel, test_data, genome, tmp_path):
+    pytest.importorskip("MACS3")
+    options = ["--panel", peak_panel.path, "--fasta", genome, "--target", "CTCF", "-o", tmp_path]
+    cli("epitome", "predict", test_data / "reads" / "query.bam", *options)
+    assert (tmp_path / "called_peaks.narrowPeak").stat().st_size and (tmp_path / "CTCF.bed").stat().st_size
+    assert "MACS3 called" in (tmp_path / "report.html").read_text()
+
+
 def test_refusals_say_what_to_do(cli, peak_panel, query_file, genome, tmp_path):
     (tmp_path / "other.fa").write_text(">chr22\nACGT\n")
     (tmp_path / "yeast.fa").write_text(">chrIV\nACGT\n")

@@ -40,6 +40,7 @@ def variants_report(
         "Binding is the probability that a ChIP-seq of the factor has a peak at the variant in this cell. The effect "
         "runs from -1, where the alternative allele destroys a strong match of the factor's motif, to +1, where it "
         "makes one. The priority joins the two, and serves only for ranking. Its accuracy was measured for CTCF alone. "
+        "Among hundreds of motifs, most variants change some by chance, so trust the factors that are graded best. "
         "Factors that share a motif cannot be told apart, so any of them may be the one that binds."
     )
     report.table(_top_table(top), sortable=True)

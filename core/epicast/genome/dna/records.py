@@ -14,6 +14,7 @@ import numpy as np
 
 from epicast.errors import EpicastError
 from epicast.genome.chromosomes import Genome
+from epicast.genome.dna.fasta_index import Layout
 from epicast.genome.dna.packing import PackedDna, empty_bytes
 from epicast.io.text import StrPath, open_bytes
 
@@ -24,14 +25,6 @@ _BLOCK_BYTES = 1 << 22
 def chrom_of(name: str, genome: Genome) -> str:
     piece = PIECE_NAME.fullmatch(name)
     return genome.find(piece[1] if piece else name) or ""
-
-
-def has_index(fasta: Path) -> bool:
-    index = Path(f"{fasta}.fai")
-    if not index.is_file() or index.stat().st_mtime < fasta.stat().st_mtime:
-        return False
-    with fasta.open("rb") as file:
-        return file.read(1) == b">"
 
 
 class _Records:
@@ -100,35 +93,36 @@ class TwoBit(_Records):
             raise EpicastError(f"{self._path} is truncated or damaged. Copy or download it again.") from None
 
 
-class IndexedFasta(_Records):
+class _Bytes(_Records):
     @cached_property
-    def _file(self) -> Any:
-        import pyfaidx
+    def _file(self) -> int:
+        descriptor = os.open(self._path, os.O_RDONLY)
+        weakref.finalize(self, os.close, descriptor)
+        return descriptor
 
-        try:
-            return pyfaidx.Faidx(str(self._path), as_raw=True, build_index=False, rebuild=False)
-        except (pyfaidx.FastaIndexingError, ValueError) as error:
-            raise EpicastError(f"{self._path}.fai is damaged ({error}). Remove it, or make it again.") from None
+
+class IndexedFasta(_Bytes):
+    def __init__(self, path: Path, index: dict[str, Layout]) -> None:
+        super().__init__(path)
+        self._index = index
 
     def lengths(self) -> dict[str, int]:
-        return {name: record.rlen for name, record in self._file.index.items()}
+        return {name: layout.bases for name, layout in self._index.items()}
 
     def letters(self, name: str, start: int, end: int) -> np.ndarray:
-        """Read by the index, since the library's text would take five times as long over a genome."""
-        record = self._file.index[name]
-        first_line, stop_line = start // record.lenc, -(-end // record.lenc)
-        lines = np.zeros((stop_line - first_line, record.lenb), np.uint8)
-        got = os.preadv(self._file.file.fileno(), [lines.data], record.offset + first_line * record.lenb)
-        skipped, (whole_lines, rest) = first_line * record.lenc, divmod(got, record.lenb)
-        held = skipped + whole_lines * record.lenc + min(rest, record.lenc)
-        line_ends = lines[:-1, -1]
-        if ((line_ends != ord("\n")) & (line_ends != ord("\r"))).any():
+        """Whole lines are read and their ends cut off, which is much quicker than pyfaidx's text."""
+        _, offset, line_bases, line_bytes = self._index[name]
+        first_line, stop_line = start // line_bases, -(-end // line_bases)
+        lines = np.zeros((stop_line - first_line, line_bytes), np.uint8)
+        whole_lines, rest = divmod(os.preadv(self._file, [lines.data], offset + first_line * line_bytes), line_bytes)
+        if (lines[:-1, -1] > ord(" ")).any():
             raise EpicastError(f"{self._path}.fai is the index of another file. Remove it, or make it again.")
-        return lines[:, : record.lenc].reshape(-1)[start - skipped : min(end, held) - skipped]
+        skipped, held = first_line * line_bases, whole_lines * line_bases + min(rest, line_bases)
+        return lines[:, :line_bases].reshape(-1)[start - skipped : min(end - skipped, held)]
 
 
-class Spool(_Records):
-    """pyfaidx cannot index gzip or lines of unequal length, and goes through a genome line by line."""
+class Spool(_Bytes):
+    """A copy of the bases alone, for a FASTA file that is compressed or has uneven lines."""
 
     def __init__(self, fasta: StrPath, path: Path, genome: Genome, chroms: Iterable[str]) -> None:
         super().__init__(path)
@@ -143,17 +137,11 @@ class Spool(_Records):
                 if is_wanted:
                     spool.write(sequence.translate(None, b" \t\r\n"))
 
-    @cached_property
-    def _file(self) -> IO[bytes]:
-        file = self._path.open("rb", buffering=0)
-        weakref.finalize(self, file.close)
-        return file
-
     def lengths(self) -> dict[str, int]:
         return {name: length for name, (_, length) in self._extents.items()}
 
     def letters(self, name: str, start: int, end: int) -> np.ndarray:
-        return np.frombuffer(os.pread(self._file.fileno(), end - start, self._extents[name][0] + start), np.uint8)
+        return np.frombuffer(os.pread(self._file, end - start, self._extents[name][0] + start), np.uint8)
 
 
 def _blocks(stream: IO[bytes], path: StrPath) -> Iterator[tuple[str | None, bytes]]:

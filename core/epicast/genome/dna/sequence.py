@@ -9,8 +9,9 @@ import numpy as np
 
 from epicast.errors import EpicastError
 from epicast.genome.chromosomes import Genome, chrom_key
+from epicast.genome.dna.fasta_index import fasta_index
 from epicast.genome.dna.packing import PackedDna, pack_blocks
-from epicast.genome.dna.records import PIECE_NAME, IndexedFasta, Spool, TwoBit, chrom_of, has_index
+from epicast.genome.dna.records import PIECE_NAME, IndexedFasta, Spool, TwoBit, chrom_of
 from epicast.io.pipes import rereadable
 from epicast.io.text import StrPath, binary_format
 
@@ -23,7 +24,7 @@ _BLOCK_BASES = 1 << 19
 class Dna:
     """Bases by range, as 0 to 3 for ACGT in either case and `UNKNOWN_BASE` for anything else.
 
-    A 2bit file, or a plain FASTA with its `.fai`, is read in place. Of any other FASTA, the sequence of `chroms` is
+    A 2bit file, or a plain FASTA with even lines, is read in place. Of any other FASTA, the sequence of `chroms` is
     copied once to a temporary file. Nothing is written beside the user's file.
     """
 
@@ -36,8 +37,8 @@ class Dna:
         file = rereadable(path).absolute()
         if binary_format(path) == "2bit":
             self._records = TwoBit(file)
-        elif has_index(file):
-            self._records = IndexedFasta(file)
+        elif index := fasta_index(file):
+            self._records = IndexedFasta(file, index)
         else:
             self._folder = tempfile.TemporaryDirectory(prefix="epicast-")
             self._records = Spool(path, Path(self._folder.name) / "bases", genome, self._names)

@@ -1,8 +1,8 @@
 """Where a motif matches DNA, on either strand.
 
 Each byte of packed DNA holds four bases, so a match can begin in it in eight ways. A table gives the byte's rough loss
-for all eight in one word, and only the few places that may pass are scored exactly. The libraries take text, and no spans:
-lightmotif needs longer to encode a genome than all of this takes. benchmarks/dna_speed.py compares the two.
+for all eight in one word, and only the few places that may pass are scored exactly. The libraries take text and no
+spans, and are slower: benchmarks/dna_speed.py times lightmotif beside this.
 """
 
 from collections.abc import Sequence
