@@ -108,3 +108,10 @@ def test_other_files_are_refused_with_the_cause(tmp_path, content, cause):
     (tmp_path / "motifs").write_text(content)
     with pytest.raises(EpicastError, match=cause):
         load_motifs(tmp_path / "motifs")
+
+
+def test_jaspars_own_download_gives_the_packages_motifs(real_data):
+    own, shipped = load_motifs(real_data / "motifs" / "JASPAR2026_CORE_vertebrates.jaspar"), load_motifs()
+    assert set(own.own) == set(shipped)
+    for factor in shipped:
+        np.testing.assert_allclose(own[factor].frequencies, shipped[factor].frequencies, atol=0.02)

@@ -109,7 +109,7 @@ def test_effects_of_substitutions_and_indels_against_mutated_sequence(folder, ch
     assert alleles.affecting(motif, 0.1).tolist() == np.flatnonzero(np.abs(expected) >= 0.1).tolist()
 
 
-@pytest.mark.parametrize("form", ["plain", "gzip", "bgzip", "bcf", "windows"])
+@pytest.mark.parametrize("form", ["plain", "gzip", "bgzip", "bcf", "windows", "old mac"])
 def test_forms_of_one_file_give_the_same_alleles(tmp_path, form, caplog):
     header = HEADER.replace("#CHROM", '##contig=<ID=22>\n##INFO=<ID=END,Number=1,Type=Integer,Description="">\n#CHROM')
     path = write_vcf(tmp_path / "v", [("22", 5, "rs1", "A", "C,<DEL>,AT,*"), ("22", 9, ".", "G", "G]22:5]")], header)
@@ -117,6 +117,8 @@ def test_forms_of_one_file_give_the_same_alleles(tmp_path, form, caplog):
         path.write_bytes(gzip.compress(path.read_bytes()))
     elif form == "windows":
         path.write_bytes(b"\xef\xbb\xbf" + path.read_bytes().replace(b"\n", b"\r\n") + b"\r\n")
+    elif form == "old mac":
+        path.write_bytes(path.read_bytes().replace(b"\n", b"\r"))
     elif form != "plain":
         with pysam.VariantFile(path) as source:
             path = tmp_path / "w"

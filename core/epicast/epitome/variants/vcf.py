@@ -78,7 +78,7 @@ def _copy_sites(path: StrPath, copy: Any) -> None:
             shutil.copyfileobj(stream, copy)
             return
         copy.write(_HEADER)
-        lines = enumerate(stream, 1)
+        lines = enumerate((line for chunk in stream for line in chunk.splitlines()), 1)
         for _, line in lines:
             line = line.removeprefix(_BYTE_ORDER_MARK).strip()
             if line.startswith(b"##contig="):

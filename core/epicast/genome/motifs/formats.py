@@ -13,7 +13,7 @@ from epicast.errors import EpicastError
 from epicast.genome.motifs.motif import Motif
 from epicast.io.text import StrPath, read_lines
 
-SHORTEST, LONGEST, MOST_MOTIFS = 5, 40, 10_000
+SHORTEST, LONGEST, MOST_MOTIFS = 4, 40, 10_000
 _MOST_MEGABYTES = 50
 # pyjaspar's own calls ask the database several times for each motif, which takes seconds for all of them.
 _DATABASE = "pyjaspar/data/JASPAR2026.sqlite"
