@@ -54,11 +54,15 @@ def summary(table):
 
 
 def one_cell_twice():
-    rows = {f"{cell}, two calls": differences(*dnase_files(cell), [cell]) for cell in ("A549", "H1-hESC", "HepG2")}
+    rows = {}
+    for cell in ("A549", "H1-hESC", "HepG2"):
+        rows[f"{cell}, two calls"] = differences(*dnase_files(cell), [cell])
+        rows[f"{cell} not hidden, two calls"] = differences(*dnase_files(cell), [])
     dnase = dnase_files("GM12878")[0]
     others = {file.name: file for file in [*DATA.glob("other-queries/*"), *DATA.glob("atac/GM12878*")]}
     others |= {"the strongest fifth": thinned(dnase, 0.2, 0.5), "a random half": thinned(dnase, 0.5, 20)}
     rows |= {f"GM12878, {name}": differences(dnase, other, ["GM12878"]) for name, other in others.items()}
+    rows |= {f"GM12878 not hidden, {name}": differences(dnase, other, []) for name, other in others.items()}
     return pd.DataFrame({name: summary(table) for name, table in rows.items()}).T
 
 

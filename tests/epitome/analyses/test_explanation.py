@@ -66,3 +66,13 @@ def test_command_takes_a_browser_position(cli, query_file, peak_panel, peak_mode
     cli("epitome", "explain", query_file, *options, "--target", "ctcf", "-o", out := tmp_path / "out")
     assert {file.name for file in out.glob("[!.]*")} == {"regions.tsv", "evidence.tsv", "evidence.png", "report.html"}
     assert "CTCF at chr2:10,001-12,000 has a probability of" in (out / "report.html").read_text()
+
+
+def test_the_report_opens_with_the_calls_and_names_the_regions(query_file, peak_panel, peak_models, peaks_of, tmp_path):
+    regions = (
+        peaks_of("query", "CTCF").iloc[:2, :3].set_axis(["chrom", "start", "end"], axis=1).assign(name=["rs1", "<b>"])
+    )
+    result = epitome.explain(query_file, peak_panel, peak_models["default"], ["CTCF"], regions=regions, output=tmp_path)
+    page = (tmp_path / "report.html").read_text()
+    assert f"calls CTCF in {result.regions['called'].sum():.0f} of 2." in page
+    assert "CTCF at rs1 (chr1:" in page and "&lt;b&gt; (chr1:" in page

@@ -51,3 +51,5 @@ def test_command(cli, peak_panel, tmp_path):
     summary = pd.read_csv(tmp_path / "summary.tsv", sep="\t")
     assert list(summary["target"]) == ["accessibility", *peak_panel.targets]
     assert (summary["unseen_with_all"] < summary["unseen_with_one"]).all()
+    best = summary.loc[summary["unseen_with_all"].idxmin()]
+    assert f"between {best['unseen_with_all']:.0%} for {best['target']} and" in (tmp_path / "report.html").read_text()

@@ -78,6 +78,8 @@ def test_widths_train_their_own_models(cli, peak_panel, tmp_path):
     accuracy = pd.read_csv(tmp_path / "accuracy.tsv", sep="\t")
     assert list(accuracy["width"]) == [0, 1000]
     assert accuracy["auprc"].nunique() == 2
+    best = accuracy["width"][accuracy["auprc"].idxmax()]
+    assert f"The best width is {best:,} bp for MAX" in (tmp_path / "report.html").read_text()
     assert (accuracy["auprc"] > 3 * accuracy["positives"] / accuracy["bins"]).all()
 
 

@@ -42,6 +42,7 @@ def test_a_useless_assay_is_worth_nothing_and_a_telling_one_much(cli, planted, t
     values = pd.read_csv(tmp_path / "ranking.tsv", sep="\t", index_col="assay")["shapley"]
     auprc = pd.read_csv(tmp_path / "accuracy.tsv", sep="\t", index_col="assays")["auprc"]
     assert list(values.index) == ["PARTNER", "NOISE"]
+    assert "one more assay, PARTNER adds most" in (tmp_path / "report.html").read_text()
     assert values["PARTNER"] > 0.04
     assert -0.04 < values["NOISE"] < 0.01
     assert values.sum() == pytest.approx(auprc["accessibility+NOISE+PARTNER"] - auprc["accessibility"], abs=1e-5)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from epicast.epitome.analyses.figures import heatmap, region_names
+from epicast.epitome.analyses.figures import close_report, heatmap, region_names, worded
 from epicast.epitome.model import Model
 from epicast.epitome.panel.peaks import marked_bins
 from epicast.epitome.panel.similarity import nearest_cells
@@ -165,17 +165,25 @@ def _tabulate(
 
 def _report(panel: Panel, source: str, result: Explanation, notes: Sequence[str]) -> Report:
     targets, total = list(result.regions["target"].unique()), result.regions["region"].max()
-    facts = {"Query": source, "Targets": listed(targets), "Regions": f"{total:,}"}
-    report = Report("Why these regions got their scores", {"Panel": panel.label, **facts}, notes)
+    report, scored = Report("Why these regions got their scores"), result.regions.dropna(subset="probability")
+    called = [f"{target} in {int(own.sum()):,} of {len(own):,}" for target, own in scored.groupby("target")["called"]]
+    report.lead(
+        f"Of the regions with a score, the model calls {listed(called, _MOST_TARGETS_DRAWN)}.",
+        "The evidence below shows what the model leaned on, and not what the cell does: a call is safest where your "
+        "cell is open and several reference cells are bound.",
+        "Open evidence.tsv for every region and reference.",
+    )
     report.heading("The evidence at a glance")
     report.paragraph(
-        "Local similarity is the Jaccard index of the query's and a reference's accessible bins within 5.8 kb. "
-        "A reference's effect is how much higher the probability is with that cell than without it. "
-        "Effects do not add up to the probability: references that agree stand in for one another."
+        "Local similarity is the share of the places within 5.8 kb that are open in both your cell and the reference, "
+        "of those open in either. A reference's effect is how much higher the probability is with that cell than "
+        "without it. Effects do not add up to the probability: references that agree stand in for one another."
     )
-    scored = result.regions.dropna(subset="probability")
     drawn = list(scored.groupby("target", sort=False))[:_MOST_TARGETS_DRAWN]
-    caption = "A row per region, by falling probability; references nearest first. Navy is a peak, grey is no value."
+    caption = (
+        "A row for each region, from the highest probability, and a column for each reference, from the most alike. "
+        "Navy is a peak, green is similar, red raises the probability, blue lowers it, and grey is no value."
+    )
     if total > _MOST_REGIONS_DRAWN or len(targets) > len(drawn):
         caption += f" At most {_MOST_TARGETS_DRAWN} targets and {_MOST_REGIONS_DRAWN} evenly spaced regions are drawn."
     height = 2.2 + 0.14 * min(total, 25)
@@ -189,13 +197,15 @@ def _report(panel: Panel, source: str, result: Explanation, notes: Sequence[str]
         report.paragraph(
             f"{row.target} at {name} has a probability of {row.probability:.2f} and is "
             f"{'called' if row.called else 'not called'} (the threshold is {row.threshold:g}). "
-            f"The query is {'open' if row.accessible else 'closed'} there, "
+            f"Your cell is {'open' if row.accessible else 'closed'} there, "
             f"and {row.bound} of {row.references} references are bound."
         )
         own = result.evidence[(result.evidence["target"] == row.target) & (result.evidence["region"] == row.region)]
         own = own.loc[:, "reference":"effect"].head(MOST_REFERENCES_HIDDEN).round(2)
-        report.table(own.assign(**{flag: own[flag].map({0: "no", 1: "yes"}) for flag in ("bound", "accessible")}))
-    return report
+        own = own.assign(**{flag: own[flag].map({0: "no", 1: "yes"}) for flag in ("bound", "accessible")})
+        report.table(worded(own, accessible="Open", similarity="Similarity over the genome", effect="Its effect"))
+    facts = {"Panel": panel.label, "Sample": source, "Targets": listed(targets), "Regions": f"{total:,}"}
+    return close_report(report, facts, notes)
 
 
 def _draw_evidence(figure: Any, regions: pd.DataFrame, evidence: pd.DataFrame) -> None:
@@ -206,7 +216,7 @@ def _draw_evidence(figure: Any, regions: pd.DataFrame, evidence: pd.DataFrame) -
     largest = max(by_cell["effect"].abs().fillna(0).max(axis=None), 0.05)
     query = regions[["probability", "accessible"]].set_axis(region_names(regions))
     blocks = {
-        "Query": (query, "Reds", (0, 1)),
+        "Your cell": (query, "Reds", (0, 1)),
         f"Has {target}": (by_cell["bound"][cells], "Blues", (0, 1)),
         "Accessible": (by_cell["accessible"][cells], "Blues", (0, 1)),
         "Local similarity": (by_cell["local_similarity"][cells], "Greens", (0, 1)),

@@ -1,10 +1,11 @@
 """What the analyses' outputs share: the style of their figures and tables."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import pandas as pd
 
+from epicast.genome.intervals.fields import PLACE
 from epicast.reporting.report import Report
 
 MOST_TARGETS_DRAWN = 12
@@ -16,6 +17,7 @@ _HEADINGS = {
     "gained": "Sites gained",
     "lost": "Sites lost",
     "evidence": "Sites known from",
+    "auprc": "Accuracy (auPRC)",
     "used": "Peaks used for the scores",
 }
 
@@ -49,11 +51,20 @@ def heatmap(axes: Any, table: pd.DataFrame, colours: str, limits: tuple[float, f
 def region_names(regions: pd.DataFrame) -> list[str]:
     """Each region's place as a genome browser takes it, counting from 1, after its own name if it has one."""
     places = [f"{chrom}:{start + 1:,}-{end:,}" for chrom, start, end in regions[["chrom", "start", "end"]].to_numpy()]
-    names = regions["name"] if "name" in regions else [None] * len(places)
-    return [place if pd.isna(name) else f"{name} ({place})" for name, place in zip(names, places, strict=True)]
+    names = regions["name"].fillna("") if "name" in regions else [""] * len(places)
+    pairs = zip(names, places, strict=True)
+    return [f"{name} ({place})" if name and not PLACE.fullmatch(name) else place for name, place in pairs]
 
 
 def worded(table: pd.DataFrame, **headings: str) -> pd.DataFrame:
     """The table with words over its columns, for a report. `headings` are those of this table alone."""
     known = _HEADINGS | headings
     return table.rename(columns=lambda column: known.get(column, column.replace("_", " ").capitalize()))
+
+
+def close_report(report: Report, facts: Mapping[str, object], notes: Sequence[str]) -> Report:
+    report.heading("What was run")
+    report.facts(facts)
+    report.heading("Checks on the input")
+    report.notes(notes)
+    return report

@@ -7,7 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-from epicast.epitome.analyses.figures import facets
+from epicast.epitome.analyses.figures import close_report, facets
 from epicast.epitome.evaluation import bin_scores, metrics_table
 from epicast.epitome.panel.split import split_chromosomes
 from epicast.epitome.panel.view import ACCESSIBILITY, Panel
@@ -22,6 +22,11 @@ log = logging.getLogger(__name__)
 
 DEFAULT_FOLDS = 4
 METRICS = ["auprc", "pauc", "bins", "positives"]
+ACCURACY_MEANS = (
+    "Accuracy is the auPRC: how well the predicted probabilities single out the 200 bp bins with a measured peak, from "
+    "near 0 for a guess to 1."
+)
+_MOST_TARGETS_NAMED = 5
 
 
 @dataclass(frozen=True)
@@ -59,14 +64,22 @@ class Folds:
         own = {target: table.drop(columns=["average", "accessibility"]) for target, table in scores.items()}
         return metrics_table(own, cell)[["target", "cell", *METRICS]]
 
-    def start_report(self, title: str, notes: Sequence[str]) -> Report:
+    @property
+    def trust(self) -> str:
+        return (
+            f"This rests on {len(self.held_out)} hidden cell(s), one chromosome and one training, so run again with "
+            "another --seed before you trust a difference of 0.01 or less."
+        )
+
+    def close_report(self, report: Report, notes: Sequence[str]) -> Report:
         run = {
+            "Panel": self.panel.label,
             "Targets": listed(self.measured),
-            "Cells held out in turn": listed(self.held_out),
-            "Scored on": f"{self.chrom}, the validation chromosome",
+            "Cells hidden in turn": listed(self.held_out),
+            "Scored on": f"all bins of {self.chrom}, the validation chromosome",
             "Method": f"{self.method}, seed {self.seed}",
         }
-        return Report(title, {"Panel": self.panel.label, **run}, notes)
+        return close_report(report, run, notes)
 
 
 def plan_folds(
@@ -117,10 +130,19 @@ def best_setting(accuracy: pd.DataFrame, setting: str) -> pd.DataFrame:
     return pd.DataFrame(rows)
 
 
+def name_best(best: pd.DataFrame, setting: str, unit: str = "") -> str:
+    """Such as '3 for CTCF, 5 for MAX'."""
+    pairs = zip(best[setting], best["target"], strict=True)
+    return listed((f"{value:,}{unit} for {target}" for value, target in pairs), _MOST_TARGETS_NAMED)
+
+
 def draw_accuracy(report: Report, accuracy: pd.DataFrame, setting: str, label: str) -> None:
     """Add `accuracy.png`: auPRC against a setting, whose values are evenly spaced."""
     colours = {cell: f"C{index}" for index, cell in enumerate(accuracy["cell"].unique())}
-    caption = "A thin line per held-out cell. The black line is their mean, with its best point ringed."
+    caption = (
+        "Each thin line is the accuracy in one hidden cell, and higher is better. The black line is their mean, with "
+        "its best point ringed. Where it is flat, the setting does not matter."
+    )
     for axes, rows in facets(report, "accuracy", caption, accuracy):
         table = rows.pivot(index=setting, columns="cell", values="auprc")
         mean = table.mean(axis=1).to_numpy()
@@ -128,6 +150,6 @@ def draw_accuracy(report: Report, accuracy: pd.DataFrame, setting: str, label: s
         axes.plot(mean, "o-", color="black", markersize=4)
         axes.plot(mean.argmax(), mean.max(), "o", color="black", fillstyle="none", markersize=11)
         axes.set_xticks(range(len(table)), [f"{value:,}" for value in table.index])
-        axes.set(xlabel=label, ylabel="auPRC")
+        axes.set(xlabel=label, ylabel="Accuracy (auPRC)")
         axes.margins(0.08)
         axes.legend(lines, table.columns, loc="upper center", bbox_to_anchor=(0.5, -0.22), ncols=2)

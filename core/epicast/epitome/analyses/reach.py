@@ -8,6 +8,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
+from epicast.epitome.analyses.figures import close_report, worded
 from epicast.epitome.panel.peaks import marked_bins
 from epicast.epitome.panel.public import open_panel
 from epicast.epitome.panel.view import ACCESSIBILITY, Panel
@@ -117,15 +118,25 @@ def _mean_curves(reach: pd.DataFrame) -> dict[str, pd.Series]:
 def _report(
     panel: Panel, chroms: Sequence[str], reach: pd.DataFrame, summary: pd.DataFrame, notes: Sequence[str]
 ) -> Report:
-    facts = {"Chromosomes": f"{listed(chroms or ['all'])}, where every cell of a target was measured"}
-    report = Report("How far this panel can go", {"Panel": panel.label, **facts}, notes)
+    report, ranked = Report("How far this panel can go"), summary.sort_values("unseen_with_all")
+    extremes = [f"{row.unseen_with_all:.0%} for {row.target}" for row in ranked.iloc[[0, -1]].itertuples()]
+    report.lead(
+        "The share of a new cell's peaks that no reference cell has is "
+        + (f"between {extremes[0]} and {extremes[1]}." if len(ranked) > 1 else f"{extremes[0]}."),
+        "Those peaks must be predicted from accessibility alone; the share also counts differences between labs and "
+        "peak callers, and is rough where a target has few cells.",
+        "Open summary.tsv for every target.",
+    )
     report.heading("Peaks that no reference has")
     report.paragraph(
-        "Each cell is held out in turn. Its unseen share is the part of its peaks' 200 bp bins where no reference has "
-        "a peak of that target. Where a curve still falls at its end, more reference cells would show new sites."
+        "Each cell plays the new one in turn. Its unseen share is the part of its peaks' 200 bp bins where no "
+        "reference has a peak of that target."
     )
     curves, lines = _mean_curves(reach), {}
-    caption = "A line per target: the mean over held-out cells and over every choice of that many references."
+    caption = (
+        "A line for each target: its unseen share, averaged over every choice of that many references. Where a line "
+        "still falls at its end, more reference cells would show new sites."
+    )
     with report.figure("reach", caption) as figure:
         axes = figure.subplots()
         for target, curve in curves.items():
@@ -143,5 +154,10 @@ def _report(
         axes.locator_params(axis="x", integer=True, min_n_ticks=1)
         figure.legend(lines.values(), lines, loc="outside right upper")
     report.heading("Targets, best covered first")
-    report.table(summary.sort_values("unseen_with_all"))
-    return report
+    shares = {"unseen_with_one": "Unseen with one reference (%)", "unseen_with_all": "Unseen with all (%)"}
+    in_percent = ranked.assign(**{column: (100 * ranked[column]).round() for column in shares})
+    report.table(
+        worded(in_percent, **shares, cells="Cells that have it", chromosomes="Chromosomes counted"), sortable=True
+    )
+    where = f"{listed(chroms or ['all'])}, where every cell of a target was measured"
+    return close_report(report, {"Panel": panel.label, "Chromosomes": where}, notes)

@@ -5,7 +5,16 @@ from dataclasses import dataclass, replace
 
 import pandas as pd
 
-from epicast.epitome.analyses.folds import METRICS, Folds, best_setting, draw_accuracy, plan_folds
+from epicast.epitome.analyses.figures import worded
+from epicast.epitome.analyses.folds import (
+    ACCURACY_MEANS,
+    METRICS,
+    Folds,
+    best_setting,
+    draw_accuracy,
+    name_best,
+    plan_folds,
+)
 from epicast.epitome.panel.public import open_panel
 from epicast.epitome.panel.similarity import nearest_cells
 from epicast.epitome.panel.split import split_chromosomes
@@ -82,13 +91,20 @@ def _score_cell(folds: Folds, cell: str) -> Iterator[pd.DataFrame]:
 
 
 def _report(folds: Folds, accuracy: pd.DataFrame, best: pd.DataFrame, notes: Sequence[str]) -> Report:
-    report = folds.start_report("How many reference cells to use", notes)
+    report = Report("How many reference cells to use")
+    report.lead(
+        f"The best number of references is {name_best(best, 'references')}, which gains at most "
+        f"{best['gain_over_largest'].max():.3f} in accuracy over using all.",
+        folds.trust,
+        "Open accuracy.tsv for each cell's scores and its farthest reference.",
+    )
     report.heading("The best number")
     report.paragraph(
-        "References are added nearest first, by the Jaccard index of accessible bins. The best number has the highest "
-        "mean auPRC over the held-out cells. It is picked on these same scores, so a small gain over the largest "
-        "number is no reason to drop cells. To drop them, give the farthest to 'predict' as --exclude-cell."
+        f"References are added one by one, starting with those whose open chromatin is most alike. {ACCURACY_MEANS} "
+        "The best number is picked on these same scores, so a small gain is no reason to drop cells. To drop them, "
+        "give the farthest to 'predict' as --exclude-cell."
     )
-    report.table(best)
+    headings = {"references": "Best number", "largest_tried": "All references", "gain_over_largest": "Gain over all"}
+    report.table(worded(best.round(3), **headings), sortable=True)
     draw_accuracy(report, accuracy, "references", "Nearest references used")
-    return report
+    return folds.close_report(report, notes)

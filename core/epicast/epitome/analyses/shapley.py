@@ -7,8 +7,8 @@ from math import comb
 
 import pandas as pd
 
-from epicast.epitome.analyses.figures import facets
-from epicast.epitome.analyses.folds import METRICS, Folds, plan_folds
+from epicast.epitome.analyses.figures import facets, worded
+from epicast.epitome.analyses.folds import ACCURACY_MEANS, METRICS, Folds, plan_folds
 from epicast.epitome.panel.public import open_panel
 from epicast.epitome.panel.view import Panel
 from epicast.errors import EpicastError
@@ -111,16 +111,26 @@ def _check_assays(panel: Panel, targets: Sequence[str], assays: Sequence[str]) -
 
 
 def _report(folds: Folds, values: AssayValues, notes: Sequence[str]) -> Report:
-    report = folds.start_report("Which assay to measure next", notes)
+    report = Report("Which assay to measure next")
+    best = values.ranking.loc[values.ranking["gain_alone"].idxmax()]
+    without = values.accuracy.loc[values.accuracy["assays"] == "accessibility", "auprc"].mean()
+    report.lead(
+        f"If you can measure one more assay, {best['assay']} adds most: it raises the accuracy from {without:.3f} to "
+        f"{without + best['gain_alone']:.3f}."
+        if best["gain_alone"] > 0
+        else f"No assay alone raises the accuracy of {without:.3f} that accessibility gives.",
+        folds.trust,
+        "Open shapley.tsv for each target and cell.",
+    )
     report.heading("Assays, most useful first")
     report.paragraph(
-        "A Shapley value is the auPRC that an assay adds, on average over every set of the other assays that a cell "
-        "might have besides accessibility. If you can measure just one, go by gain_alone. Each model is trained "
-        "once: run again with another seed before you trust a small difference."
+        f"{ACCURACY_MEANS} A Shapley value is the accuracy that an assay adds, on average over every set of the other "
+        "assays that a cell might have besides accessibility."
     )
-    report.table(values.ranking.round(4))
+    headings = {"shapley": "Shapley value", "lowest": "Its lowest", "highest": "Its highest"}
+    report.table(worded(values.ranking.round(4), **headings, gain_alone="Gain as the only further assay"))
     order = list(values.ranking["assay"])
-    caption = "Bars are means, and each dot is a held-out cell."
+    caption = "A bar is what the assay adds on average, and a dot what it adds in one hidden cell. Left of 0, it harms."
     for axes, rows in facets(report, "shapley", caption, values.shapley, 1.2 + 0.4 * len(order)):
         axes.barh(order, rows.groupby("assay")["shapley"].mean()[order], color="#8fb8d3")
         axes.plot(rows["shapley"], rows["assay"], "o", color="black", markersize=3)
@@ -129,8 +139,7 @@ def _report(folds: Folds, values: AssayValues, notes: Sequence[str]) -> Report:
         axes.locator_params(axis="x", nbins=4)
         axes.set_xlabel("Shapley value (auPRC)")
     report.heading("Accuracy with each set of assays")
-    report.paragraph("The mean auPRC over the held-out cells.")
-    report.table(
-        values.accuracy.pivot_table("auprc", "assays", "target", sort=False).rename_axis(columns=None).reset_index()
-    )
-    return report
+    report.paragraph("The mean over the hidden cells, with a column for each target.")
+    by_assays = values.accuracy.pivot_table("auprc", "assays", "target", sort=False)
+    report.table(by_assays.rename_axis(index="Assays given", columns=None).reset_index())
+    return folds.close_report(report, notes)

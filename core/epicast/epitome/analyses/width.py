@@ -5,7 +5,16 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from epicast.epitome.analyses.folds import METRICS, Folds, best_setting, draw_accuracy, plan_folds
+from epicast.epitome.analyses.figures import worded
+from epicast.epitome.analyses.folds import (
+    ACCURACY_MEANS,
+    METRICS,
+    Folds,
+    best_setting,
+    draw_accuracy,
+    name_best,
+    plan_folds,
+)
 from epicast.epitome.panel.peaks import BIN_SIZE, bin_count
 from epicast.epitome.panel.public import open_panel
 from epicast.epitome.panel.view import Panel
@@ -79,17 +88,29 @@ def _width_of(radii: Sequence[int]) -> int:
 
 
 def _report(folds: Folds, accuracy: pd.DataFrame, best: pd.DataFrame, notes: Sequence[str]) -> Report:
-    report = folds.start_report("How widely to compare cells", notes)
+    report = Report("How widely to compare cells")
+    means = accuracy.groupby(["target", "width"])["auprc"].mean().groupby("target")
+    report.lead(
+        f"The best width is {name_best(best, 'width', ' bp')}, and the best and worst widths differ by at most "
+        f"{(means.max() - means.min()).max():.3f} in accuracy.",
+        folds.trust,
+        "Open accuracy.tsv for each cell's scores.",
+    )
     report.heading("The best width")
     report.paragraph(
-        "The CASV measures how alike the query's and a reference's accessibility are around a bin. Width 0 is no "
-        "CASV. Each point is one training: run again with another seed before you trust a small difference."
+        "The model measures how alike your cell's and a reference's open chromatin are in a window around each place. "
+        f"The paper calls this the CASV, and width 0 does without it. {ACCURACY_MEANS}"
     )
     if folds.method == "default":
         report.paragraph(
-            "The default method reads the query's own peaks at every width, and uses the CASV only to weigh the "
-            "references. In the paper's method, the CASV is all that the model knows of the query."
+            "The default method reads your cell's own peaks at every width, and uses the CASV only to weigh the "
+            "references. In the paper's method, the CASV is all that the model knows of your cell."
         )
-    report.table(best)
+    headings = {
+        "width": "Best width (bp)",
+        "largest_tried": "Widest tried",
+        "gain_over_largest": "Gain over the widest",
+    }
+    report.table(worded(best.round(3), **headings), sortable=True)
     draw_accuracy(report, accuracy, "width", "Width of the CASV (bp)")
-    return report
+    return folds.close_report(report, notes)

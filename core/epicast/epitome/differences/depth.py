@@ -17,20 +17,12 @@ def union_of_peaks(tracks: Iterable[Track], chrom: str) -> np.ndarray:
     return merge_peaks(peaks[np.argsort(peaks["start"])])
 
 
-def strongest_peaks(tracks: Mapping[str, Track]) -> dict[str, Track]:
-    """Each track's strongest peaks, as many per measured megabase as the sparsest track has."""
-    return {
-        name: replace(tracks[name], peaks={chrom: tracks[name].peaks[chrom][own <= 1] for chrom, own in ranks.items()})
-        for name, ranks in _ranks(tracks).items()
-    }
-
-
 def comparable_peaks(tracks: Mapping[str, Track]) -> dict[str, Track]:
-    """Each track's peaks at the sites that are among the `strongest_peaks` of any, less weak ones that some lack.
+    """Each track's peaks at the sites whose best `peak_ranks` is 1 or less, without the weak ones that some lack.
 
     A site stays or goes in all tracks at once, so a sample that has a peak never looks closed beside an open one.
     """
-    ranks = _ranks(tracks)
+    ranks = peak_ranks(tracks)
     kept: dict[str, dict[str, np.ndarray]] = {name: {} for name in tracks}
     is_shared: dict[str, list[np.ndarray]] = {name: [] for name in tracks}
     for chrom in next(iter(tracks.values())).genome.names:
@@ -53,7 +45,7 @@ def comparable_peaks(tracks: Mapping[str, Track]) -> dict[str, Track]:
     )
 
 
-def _ranks(tracks: Mapping[str, Track]) -> dict[str, dict[str, np.ndarray]]:
+def peak_ranks(tracks: Mapping[str, Track]) -> dict[str, dict[str, np.ndarray]]:
     """Each peak's place from the strongest, on a scale that ends at 1 for the sparsest track.
 
     Among equally strong peaks, as in a file without scores, those that more samples have come first.

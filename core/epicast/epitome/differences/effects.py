@@ -36,7 +36,7 @@ class Activities:
     def variance_between_experiments(self, first: Sequence[str], second: Sequence[str]) -> pd.Series:
         """By factor, what assays, callers and the replicates' own differences add to the variance of an effect."""
         sites = self.sites
-        before, after = (self._share(sites.is_open, samples)[sites.is_common] for samples in (first, second))
+        before, after = (self._share(sites.is_strong, samples)[sites.is_common] for samples in (first, second))
         differing, either, disagreement = np.abs(after - before), after + before, pd.Series(0.0, self.values.index)
         for name, factor in sites.factors.items():
             weights = np.where(sites.unpack(factor.bound)[sites.is_common], _WEIGHT_OF_OWN_SITES, 1)
@@ -58,8 +58,8 @@ class Activities:
         )
 
     def _only_in(self, samples: Sequence[str], others: Sequence[str]) -> np.ndarray:
-        """The sites that most of `samples` have open, and at which most of the `others` have not even a weak peak."""
-        return (self._share(self.sites.is_open, samples) > 0.5) & (self._share(self.sites.has_peak, others) < 0.5)
+        """The sites that are strong in most of `samples`, and have not even a weak peak in most of the `others`."""
+        return (self._share(self.sites.is_strong, samples) > 0.5) & (self._share(self.sites.is_open, others) < 0.5)
 
     def _share(self, by_sample: np.ndarray, samples: Sequence[str]) -> np.ndarray:
         return np.asarray(by_sample[:, np.isin(self.sites.samples, samples)].mean(axis=1))

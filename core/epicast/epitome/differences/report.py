@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 import pandas as pd
 
-from epicast.epitome.analyses.figures import facets, heatmap, region_names, worded
+from epicast.epitome.analyses.figures import close_report, facets, heatmap, region_names, worded
 from epicast.epitome.differences.effects import SIGNIFICANT
 from epicast.epitome.differences.figures import MOST_FACTORS_DRAWN, TRUST, draw_activity, draw_volcano, factor_table
 from epicast.names import listed
@@ -38,12 +38,9 @@ def comparison_report(
     factor_table(report, targets[columns], meaning)
     if len(regions):
         _top_sites(report, _shown_targets(targets, regions), regions, list(samples["sample"]))
-    report.heading("What was run")
-    report.facts(facts)
+    report.heading("The samples")
     report.table(worded(samples))
-    report.heading("Checks on the input")
-    report.notes(notes)
-    return report
+    return close_report(report, facts, notes)
 
 
 def _findings(targets: pd.DataFrame, groups: Sequence[str]) -> str:

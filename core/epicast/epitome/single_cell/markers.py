@@ -5,6 +5,7 @@ from typing import Any
 
 import pandas as pd
 
+from epicast.epitome.analyses.figures import close_report
 from epicast.epitome.differences.effects import SIGNIFICANT, against_the_rest, measure_activities
 from epicast.epitome.differences.factors import Factors
 from epicast.epitome.differences.figures import MOST_FACTORS_DRAWN, TRUST, draw_activity, factor_table
@@ -61,8 +62,5 @@ def _report(markers: Any, facts: Mapping[str, object], notes: Sequence[str]) -> 
         f"Each cluster is set against the mean of the others, and its {_MOST_LISTED} most raised factors are listed."
     )
     factor_table(report, raised.groupby("cluster").head(_MOST_LISTED).drop(columns="sites"), meaning)
-    report.heading("What was run")
-    report.facts({**facts, "Clusters": listed(clusters), "Peaks per cluster": f"up to {markers.obs['peaks'].max():,}"})
-    report.heading("Checks on the input")
-    report.notes(notes)
-    return report
+    run = {**facts, "Clusters": listed(clusters), "Peaks per cluster": f"up to {markers.obs['peaks'].max():,}"}
+    return close_report(report, run, notes)
