@@ -73,7 +73,7 @@ def any_mark_model(panel: ocelot.Panel) -> ocelot.Model:
             rounded = {key: round(scores[key], 4) for key in ("pearson", "spearman", "mse")}
             validation.append({"hidden_mark": mark, "cell": cell, "unseen_chroms": ",".join(unseen), **rounded})
     model = fit_any_mark(panel, seen, list(rows.values()))
-    model.card.update(validation=validation, limits=LIMITS + ANY_MARK_LIMITS)
+    model.card.update(subject="any mark that the panel has", validation=validation, limits=LIMITS + ANY_MARK_LIMITS)
     return model
 
 

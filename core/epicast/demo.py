@@ -23,12 +23,22 @@ def run_demo(output: StrPath, seed: int = 0) -> pd.DataFrame:
         scores = pd.concat([_predict_peaks(folder, seed), _impute_signal(folder, seed)])
         write_table(scores, folder / "scores.tsv")
         report = Report("epicast demo, on simulated cells")
+        wins = int((scores["epicast"] > scores["average of references"]).sum())
+        report.lead(
+            f"epicast predicted {len(scores)} tracks of a simulated cell from a panel of simulated reference cells, "
+            f"and beat the plain average of those references on {wins} of them.",
+            "This shows that the installation works, and says nothing about real cells.",
+            "Open report.html in the folders epitome and ocelot to see what a real run gives.",
+        )
+        report.heading("How well the hidden tracks were predicted")
         report.paragraph(
-            "A simulated query cell was predicted from simulated reference cells by models trained on those, and "
-            "compared with the tracks that were kept from them. The scores say nothing about real cells."
+            "Each prediction was compared with a track that the models never saw. For peaks, auPRC (the area under the "
+            "precision-recall curve) is 1 if every true peak ranks above everything else. For signal, the Pearson "
+            "correlation is 1 for a perfect match."
         )
         report.table(scores)
-        with report.figure("scores", "Higher is better.", (7, 3)) as figure:
+        caption = "Higher is better. The grey bar averages the reference cells' tracks, which needs no model."
+        with report.figure("scores", caption, (7, 3)) as figure:
             bars = scores.set_index(scores["track"] + "\n" + scores["metric"])[["epicast", "average of references"]]
             axes = bars.plot.bar(ax=figure.subplots(), rot=0, color=["#c2452d", "#7d8a96"], ylim=(0, 1), xlabel="")
             axes.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=2)

@@ -68,6 +68,24 @@ def test_chromhmm_files_hold_the_measured_and_the_called_peaks(cli, signal_panel
     assert measured[table["H3K4me3"] == 1].min() > np.quantile(measured[table["H3K4me3"] == 0], 0.99)
 
 
+def test_a_model_that_impute_would_train_is_trained_once(signal_panel, tmp_path, monkeypatch):
+    wanted = {(cell, mark) for cell in signal_panel.cells for mark in ("H3K4me3", "H3K4me1")} - {("lung", "H3K4me1")}
+    tracks = {
+        (c, m.replace("H3K4me1", "H3K27ac")): info for (c, m), info in signal_panel.tracks.items() if (c, m) in wanted
+    }
+    trained = []
+
+    def fit(references, bins, mark, feature_marks, seed):
+        trained.append(mark)
+        return replace(ocelot.load_model(ocelot.pretrained_path("H3K4me1")), mark=mark)
+
+    monkeypatch.setattr("epicast.ocelot.predictor._TOO_SHARP_FOR_ANY_MARK", 0)
+    monkeypatch.setattr("epicast.ocelot.training.fit_default", fit)
+    with running(threads=1):
+        matrix = ocelot.complete(replace(signal_panel, tracks=tracks), tmp_path, chromhmm=True, report=False)
+    assert (matrix["status"] == "imputed").sum() == 2 and trained == ["H3K27ac"]
+
+
 def test_chromhmm_gets_2_where_nothing_is_known(signal_panel, tmp_path):
     with running(threads=1):
         ocelot.complete(signal_panel, tmp_path, ["lung"], regions=pd.DataFrame([("chr1", 400, 1000)]), chromhmm=True)

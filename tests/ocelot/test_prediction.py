@@ -1,5 +1,6 @@
 """The default method, from the query's files to the results."""
 
+import subprocess
 from dataclasses import replace
 
 import numpy as np
@@ -148,6 +149,17 @@ def test_regions_close_together_or_outside_the_panel(signal, tmp_path, caplog):
     result = ocelot.impute(panel, MARK, tmp_path, "kidney", regions=pd.DataFrame([("chr2", 0, 100)]))
     assert result.scores[MARK].isna().all() and "1 of 1 regions have no imputed bin" in caplog.text
     assert np.isnan(read_bases(result.bigwig, "chr2")).all()
+    assert '"lead">No value of H3K4me1 of kidney was imputed' in (tmp_path / "report.html").read_text()
+
+
+def test_a_panel_and_a_model_may_be_pipes(signal_panel):
+    with (
+        subprocess.Popen(["cat", signal_panel.path], stdout=subprocess.PIPE) as panel,
+        subprocess.Popen(["cat", ocelot.pretrained_path(MARK)], stdout=subprocess.PIPE) as model,
+    ):
+        panel_pipe, model_pipe = (f"/dev/fd/{process.stdout.fileno()}" for process in (panel, model))
+        piped = ocelot.Imputer(ocelot.open_panel(panel_pipe), MARK, "kidney", model=model_pipe)
+    np.testing.assert_array_equal(piped.track(), ocelot.Imputer(signal_panel, MARK, "kidney").track())
 
 
 def test_one_reference_and_one_mark_are_enough(signal, signal_panel, query_tracks):

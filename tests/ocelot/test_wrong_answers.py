@@ -88,7 +88,7 @@ def test_a_query_that_is_in_the_panel_is_hidden_and_named_first(cli, signal, sig
     hidden = ocelot.Imputer(signal_panel, MARK, tracks={"H3K4me3": own}, exclude_cells=["lung"])
     found = read_bins(tmp_path / "out" / f"query.{MARK}.bigWig", "chr1")
     np.testing.assert_allclose(found, hidden.values("chr1", 0, 160_000), rtol=0.02)
-    assert "The query is the panel" in (tmp_path / "out" / "report.html").read_text().split("</h1>")[1][:40]
+    assert "The query is the panel" in (tmp_path / "out" / "report.html").read_text().split("</h1>")[1][:60]
 
 
 def test_one_file_as_two_marks_is_refused(cli, signal, signal_panel, tmp_path):

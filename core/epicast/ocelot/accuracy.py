@@ -1,14 +1,19 @@
 """How well a run does: its nearest references are hidden in turn, and imputed from the marks that the query has."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from epicast.errors import EpicastError
 from epicast.genome.bins import BinSet, Span
+from epicast.ocelot.default.any_mark import AnyMarkModel
 from epicast.ocelot.default.features import BLOCK
+from epicast.ocelot.default.method import usable_marks
 from epicast.ocelot.inputs import Inputs
 from epicast.ocelot.metrics import pearson, ranks
 from epicast.ocelot.model import Model
@@ -39,12 +44,18 @@ class Accuracy:
     peaks, average_peaks
         The `threshold` for calling peaks, with its `precision` and `recall` over these cells, for the imputed
         track and for the plain average. None if the cells have no peak.
+    marks
+        Those that the cells were imputed from: as many of the query's as the references share.
+    fitted_on
+        The cells that the model had been fitted on. Their scores are a little too high.
     """
 
     expected_pearson: float
     cells: pd.DataFrame
     peaks: Calls | None
     average_peaks: Calls | None
+    marks: tuple[str, ...] = ()
+    fitted_on: tuple[str, ...] = ()
 
     @property
     def means(self) -> pd.Series:
@@ -69,6 +80,14 @@ class _Trial(NamedTuple):
     similarity: float
 
 
+def marks_to_test(references: Panel, marks: Sequence[str], nearest: Sequence[str]) -> list[str]:
+    """The largest set of `marks` from which a reference can be imputed. Of equals, the one that most cells have."""
+    references = references.only(nearest[:_MOST_CELLS_COMPARED])
+    shared = [mark for mark in marks if len(references.cells_with(mark)) > 1]
+    sets = ([mark for mark in shared if (cell, mark) in references.tracks] for cell in references.cells)
+    return max(sets, key=lambda own: (len(own), len(references.cells_with(*own))))
+
+
 def measure_accuracy(
     model: Model, references: Panel, marks: Sequence[str], similar: Mapping[str, float]
 ) -> Accuracy | None:
@@ -76,9 +95,12 @@ def measure_accuracy(
     nearest = list(similar)[:_MOST_CELLS_COMPARED]
     references, mark = references.only(nearest), model.mark
     measured = Inputs.prepare(references, [mark], geometric=True)
-    rows, blocks, theirs = [], [], []
+    rows, blocks, theirs, fitted_on = [], [], [], []
     for cell in _holders(references, marks, nearest)[:MOST_CELLS]:
-        if trial := _try(model, references, cell, marks):
+        refitted = _refitted(model, references.without([cell]), marks)
+        if trial := _try(refitted or model, references, cell, marks):
+            if _network_met(model, references, cell) or (isinstance(model, AnyMarkModel) and not refitted):
+                fitted_on.append(cell)
             average = references.without([cell]).moments(mark, trial.bins)[0]
             rows.append((cell, *_correlations(trial.observed, trial.imputed), *_correlations(trial.observed, average)))
             theirs.append(trial.similarity)
@@ -90,26 +112,45 @@ def measure_accuracy(
     closer = _mean_similarity(references, marks, similar) - np.mean(theirs)
     expected = float(np.clip(table["pearson"].mean() + _PEARSON_PER_SIMILARITY * closer, 0, 1))
     truth, imputed, average = np.hstack(blocks)
-    if not (is_peak := truth >= PEAK_BACKGROUNDS).any():
-        return Accuracy(expected, table, None, None)
-    return Accuracy(expected, table, best_calls(imputed, is_peak), best_calls(average, is_peak))
+    is_peak = truth >= PEAK_BACKGROUNDS
+    peaks, average_peaks = (best_calls(track, is_peak) if is_peak.any() else None for track in (imputed, average))
+    return Accuracy(expected, table, peaks, average_peaks, tuple(marks), tuple(fitted_on))
 
 
 def gains(model: Model, references: Panel, marks: Sequence[str], nearest: Sequence[str]) -> dict[str, float]:
     """What each further mark that `model` reads adds to the Pearson correlation of hidden references, best first."""
-    references, scores = references.only(nearest[:_MOST_CELLS_COMPARED]), {}
+    references = references.only(nearest[:_MOST_CELLS_COMPARED])
 
+    @cache
+    def without(cell: str) -> Model:
+        return _refitted(model, references.without([cell]), marks) or model
+
+    @cache
     def score(cell: str, *further: str) -> float:
-        if (cell, further) not in scores:
-            trial = _try(model, references, cell, [*marks, *further])
-            scores[cell, further] = pearson(trial.observed, trial.imputed, if_constant=0) if trial else np.nan
-        return scores[cell, further]
+        trial = _try(without(cell), references, cell, [*marks, *further])
+        return pearson(trial.observed, trial.imputed, if_constant=0) if trial else np.nan
 
     found = {}
     for other in (other for other in model.feature_marks if other not in marks):
         cells = _holders(references, [*marks, other], nearest)[:_CELLS_FOR_GAINS]
         found[other] = pd.Series([score(cell, other) - score(cell) for cell in cells], dtype=float).mean()
     return dict(pd.Series(found, dtype=float).dropna().sort_values(ascending=False).items())
+
+
+def _refitted(model: Model, others: Panel, marks: Sequence[str]) -> Model | None:
+    """The model for any mark with its regressions solved on `others` alone, if those are enough."""
+    if isinstance(model, AnyMarkModel) and set(usable_marks(others, model.mark, marks)) == set(marks):
+        # The others may share no measured stretch.
+        with suppress(EpicastError):
+            return model.adapted(others, model.mark, model.feature_marks)
+    return None
+
+
+def _network_met(model: Model, references: Panel, cell: str) -> bool:
+    # A track's checksum depends on the panel's regions, so names count too.
+    names = {cell, *(alias for alias, name in references.aliases.items() if name == cell)}
+    checksum = references.tracks[cell, model.mark].checksum
+    return checksum in model.card["training_tracks"] or not names.isdisjoint(model.card["training_cells"])
 
 
 def _holders(references: Panel, marks: Sequence[str], nearest: Sequence[str]) -> list[str]:

@@ -2,9 +2,9 @@
 
 import hashlib
 import logging
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import asdict, dataclass
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -29,7 +29,7 @@ from epicast.ocelot.paper.features import shared_marks
 from epicast.ocelot.paper.method import PaperSettings, Weights
 from epicast.ocelot.peaks import PEAK_BACKGROUNDS, BlockMeans, chromhmm_path, enrichment, write_chromhmm
 from epicast.ocelot.prediction import track_file_name, write_track
-from epicast.ocelot.predictor import Imputer, pretrained_for
+from epicast.ocelot.predictor import Imputer, pretrained_for, suits_any_mark_model
 from epicast.ocelot.reports import completion_report
 from epicast.ocelot.training import pretrained_marks, pretrained_path, train
 from epicast.reporting.notes import collect_notes
@@ -40,7 +40,7 @@ _CHROMHMM = "chromhmm"
 
 
 class _Recipe(NamedTuple):
-    """A model to train. Without feature marks, it is the one that `impute` would choose."""
+    """A model to train. Without feature marks, it is the pretrained one that `impute` would choose."""
 
     mark: str
     feature_marks: tuple[str, ...]
@@ -141,7 +141,8 @@ def complete(
         raise EpicastError("There is nothing to impute: the regions lie outside the panel's.")
     with collect_notes() as notes:
         missing = [(cell, mark) for cell in chosen_cells for mark in chosen_marks if (cell, mark) not in panel.tracks]
-        recipes = {key: recipe for key in missing if (recipe := _recipe(panel, *key, method, retrain))}
+        suits_any = cache(lambda mark: suits_any_mark_model(panel.having(mark), mark))
+        recipes = {key: recipe for key in missing if (recipe := _recipe(panel, *key, method, retrain, suits_any))}
         if stranded := [f"{mark} of {cell}" for cell, mark in missing if (cell, mark) not in recipes]:
             log.warning("Too few cells share a mark with these, so they were not imputed: %s.", listed(stranded))
         untrained = {recipe.mark for recipe in recipes.values() if not recipe.feature_marks}
@@ -168,18 +169,22 @@ def complete(
             with atomic_folder(folder) as staging:
                 write_table(matrix, staging / "matrix.tsv")
                 if report:
-                    facts = {"Panel": panel.name, "Method": method}
+                    facts = {"Panel": panel.name, "Assembly": panel.genome.assembly, "Method": method}
                     completion_report(matrix, facts, list(dict.fromkeys(notes))).write(staging)
     return matrix
 
 
-def _recipe(panel: Panel, cell: str, mark: str, method: str, retrain: bool) -> _Recipe | None:
+def _recipe(
+    panel: Panel, cell: str, mark: str, method: str, retrain: bool, suits_any: Callable[[str], bool]
+) -> _Recipe | None:
     references = panel.having(mark)
     available = [other for other in panel.marks_of(cell) if other in references.marks]
     if method == "paper":
         features = shared_marks(references, mark, available)
-    elif not retrain and (pretrained_for(mark, available) or usable_marks(references, mark, available)):
-        return _Recipe(mark, ())
+    elif not retrain:
+        features = usable_marks(references, mark, available)
+        if pretrained_for(references, mark, available) or (features and suits_any(mark)):
+            return _Recipe(mark, ())
     else:
         # One model serves every cell that has any of the common marks.
         features = usable_marks(references, mark, references.marks)

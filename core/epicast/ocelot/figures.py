@@ -19,7 +19,7 @@ _LOCUS_FLANK = 800
 def opened_report(title: str, summary: Sequence[str], facts: Mapping[str, object], notes: Sequence[str]) -> Report:
     """A report that begins with a few sentences on what was found."""
     report = Report(title)
-    report.paragraph(" ".join(summary))
+    report.lead(*summary)
     report.facts(facts)
     report.heading("Checks on the input")
     report.notes(notes)
@@ -53,8 +53,10 @@ def draw_locus(
         axes.set(xlabel=f"{locus.chrom} (kb)")
 
 
-def heatmap(axes: "Axes", grid: pd.DataFrame, colours: str, labelled: bool = True) -> None:
-    image = axes.pcolormesh(grid.to_numpy(float), cmap=colours)
+def heatmap(
+    axes: "Axes", grid: pd.DataFrame, colours: str, labelled: bool = True, limits: tuple[float, float] | None = None
+) -> None:
+    image = axes.pcolormesh(grid.to_numpy(float), cmap=colours, clim=limits)
     label_grid(axes, grid)
     if not labelled:
         axes.figure.colorbar(image, aspect=12)

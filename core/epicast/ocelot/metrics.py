@@ -4,6 +4,20 @@ from collections.abc import Callable, Iterator, Mapping
 
 import numpy as np
 
+MEANINGS = {
+    "mse": "mean squared error over all bins",
+    "pearson": "correlation of the values, which the highest peaks decide",
+    "spearman": "correlation of the ranks, which the background decides",
+    "mse_promoters": "squared error in promoters",
+    "mse_genes": "squared error in genes",
+    "mse_enhancers": "squared error in enhancers",
+    "mse_variance": "squared error, weighted by how much the reference cells differ",
+    "mse_1obs": "squared error in the highest 1% of the measured bins",
+    "mse_1imp": "squared error in the highest 1% of the predicted bins",
+    "match1": "share of the highest 1% that both tracks have in common",
+    "catch1obs": "share of the highest 1% measured that is in the highest 5% predicted",
+    "catch1imp": "share of the highest 1% predicted that is in the highest 5% measured",
+}
 METRICS = (
     *("mse", "pearson", "spearman", "mse_promoters", "mse_genes", "mse_enhancers", "mse_variance"),
     *("mse_1obs", "mse_1imp", "match1", "catch1obs", "catch1imp"),

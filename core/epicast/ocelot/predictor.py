@@ -16,7 +16,7 @@ from epicast.genome.regions import read_regions, result_table
 from epicast.genome.signal import SignalFile
 from epicast.io.text import StrPath
 from epicast.names import listed
-from epicast.ocelot.accuracy import Accuracy, gains, measure_accuracy
+from epicast.ocelot.accuracy import Accuracy, gains, marks_to_test, measure_accuracy
 from epicast.ocelot.default.any_mark import ANY_MARK
 from epicast.ocelot.default.method import DefaultModel, agreement, usable_marks
 from epicast.ocelot.inputs import Inputs, open_dna
@@ -64,6 +64,8 @@ class Imputer:
         Each reference cell's correlation with the query, nearest first.
     recognised
         The panel's cells that the query's files turned out to be. They are hidden from the references.
+    stand_ins
+        The query's own name for each assay of the references that stands in for it, such as {'DNase': 'ATAC'}.
     """
 
     def __init__(
@@ -89,7 +91,8 @@ class Imputer:
         references = _references(panel, mark, [*exclude_cells, *cells])
         chroms = panel.genome.select(chroms)
         self.requested = (panel.bins if regions is None else BinSet.read(regions, panel.genome)).on(chroms)
-        files = _with_stand_ins(files, references, mark)
+        given, files = files, _with_stand_ins(files, references, mark)
+        self.stand_ins = {theirs: own for theirs, own in zip(files, given, strict=True) if theirs != own}
         offered = [other for other in panel.marks_of(cell) if other != mark] if cell else list(files)
         available = _available(references, mark, offered)
         if cell:
@@ -103,12 +106,16 @@ class Imputer:
                 check_track(references, query[other], files[other].name, other)
         self.model, self.model_origin = choose_model(model, references, mark, available)
         used = _usable_marks(self.model, available, fasta)
-        if unused := [other for other in offered if other not in used]:
+        if unused := [self.own_name(other) for other in offered if other not in used]:
             log.warning("The query's %s was not used: the model reads %s.", listed(unused), listed(used))
         own = (panel.tracks.get((name, mark)) for name in ([cell] if cell else self.recognised))
         if any(track and track.checksum in self.model.card["training_tracks"] for track in own):
             log.warning("The model was trained on this very track, so a comparison with it will flatter the model.")
         self._prepare(references, {other: query[other] for other in used}, fasta)
+
+    def own_name(self, mark: str) -> str:
+        """What the query calls one of the marks in `inputs.query`."""
+        return self.stand_ins.get(mark, mark)
 
     def _without_itself(self, references: Panel) -> Panel:
         if self.recognised:
@@ -138,9 +145,12 @@ class Imputer:
 
         A model of the paper's method reads its training cells by name, so none of them can be hidden.
         """
-        if not isinstance(self.model, DefaultModel):
+        references, query = self._references, self.inputs.query
+        marks = marks_to_test(references, list(query), list(self.similarity))
+        if not (marks and isinstance(self.model, DefaultModel)):
             return None
-        return measure_accuracy(self.model, self._references, list(self.inputs.query), self.similarity)
+        by_those = similarity(references, {mark: query[mark] for mark in marks})
+        return measure_accuracy(self.model, references, marks, {cell: by_those[cell] for cell in self.similarity})
 
     def further_marks(self) -> dict[str, float]:
         """What each mark that the references have and the query lacks would add to the Pearson correlation."""
@@ -150,7 +160,8 @@ class Imputer:
             return {}
         if not set(offered) <= set(model.feature_marks):
             model = any_mark_model(references, self.mark, sorted({*offered, *own}))
-        return gains(model, references, own, list(self.similarity))
+        found = gains(model, references, self.accuracy.marks, list(self.similarity))
+        return {mark: gain for mark, gain in found.items() if mark not in own}
 
     def values(self, chrom: str, start: int, end: int) -> np.ndarray:
         """The imputed signal, (bins,), of the 25 bp bins that an interval touches. NaN where there is no value."""
@@ -235,10 +246,15 @@ def _impute_spans(model: Model, inputs: Inputs, spans: list[Span]) -> list[np.nd
         return [np.concatenate([model.impute(opened, part) for part in span.split(model.chunk_bins)]) for span in spans]
 
 
-def pretrained_for(mark: str, available: Iterable[str]) -> Model | None:
-    """The pretrained model of `mark`, if there is one that reads any of these marks."""
+def pretrained_for(references: Panel, mark: str, available: list[str]) -> Model | None:
+    """The pretrained model of `mark`, if it reads one of these marks, and all that a trained model could."""
     model = load_model(pretrained_path(mark)) if mark in pretrained_marks() else None
-    return model if model and set(available) & set(model.feature_marks) else None
+    read = set(model.feature_marks if model else ())
+    return model if read & set(available) and read >= set(usable_marks(references, mark, available)) else None
+
+
+def suits_any_mark_model(references: Panel, mark: str) -> bool:
+    return agreement(references, mark, references.loci) < _TOO_SHARP_FOR_ANY_MARK
 
 
 def choose_model(
@@ -251,15 +267,14 @@ def choose_model(
             raise EpicastError(f"The model imputes {loaded.mark}, not {mark}.")
         return loaded, "given" if isinstance(model, Model) else Path(str(model)).name
     features = usable_marks(references, mark, available)
-    pretrained = None if loaded else pretrained_for(mark, available)
-    if pretrained and set(features) <= set(pretrained.feature_marks):
+    if not loaded and (pretrained := pretrained_for(references, mark, available)):
         return pretrained, "pretrained"
     if not features:
         raise EpicastError(
             f"No pretrained model imputes {mark} from {listed(available)}, and learning how needs two cells that "
             f"have {mark} and one of those. Add such cells to the panel."
         )
-    if loaded or agreement(references, mark, references.loci) < _TOO_SHARP_FOR_ANY_MARK:
+    if loaded or suits_any_mark_model(references, mark):
         return any_mark_model(references, mark, features, loaded), "pretrained for any mark, and fitted to the panel"
     log.info("Training a model of %s from %s on the panel.", mark, listed(features))
     return train(references, mark, feature_marks=features, validation_cells=0), "trained on the panel for this run"

@@ -14,6 +14,7 @@ from epicast.errors import EpicastError
 from epicast.genome.bins import BinSet
 from epicast.genome.dna import Dna
 from epicast.io import containers
+from epicast.io.pipes import rereadable
 from epicast.io.text import StrPath
 from epicast.names import canonical_assay, listed
 from epicast.ocelot.default.any_mark import ANY_MARK, AnyMarkModel
@@ -46,6 +47,7 @@ def load_model(model: Model | StrPath) -> Model:
     """Read a model file."""
     if isinstance(model, Model):
         return model
+    model = rereadable(model)
     card = containers.describe(model, KIND)
     with containers.reading(model) as file:
         if missing := _REQUIRED_ON_CARD - set(card):

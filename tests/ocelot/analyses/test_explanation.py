@@ -101,3 +101,9 @@ def test_the_interval_is_students_for_small_differences_between_folds():
     strengths = np.array([[[0, value], [1, 0]] for value in forth])
     expected = stats.ttest_1samp(forth, 0).confidence_interval()
     np.testing.assert_allclose(np.array(power_index(strengths))[:, 0], [forth.mean(), *expected], rtol=1e-4)
+
+
+def test_with_three_cells_the_report_judges_no_role(signal_panel, tmp_path):
+    found = ocelot.explain(signal_panel, tmp_path, ["H3K4me1", "H3K4me3"], training_bins=300, explained_bins=100)
+    assert (found.ppi["unit_free"] == 1).all()
+    assert "roles cannot be judged" in (tmp_path / "report.html").read_text().split("<table>")[0]

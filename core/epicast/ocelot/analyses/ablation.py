@@ -8,6 +8,7 @@ import pandas as pd
 
 from epicast.errors import EpicastError
 from epicast.io.text import StrPath
+from epicast.names import listed
 from epicast.ocelot.evaluation import Annotations, score_tracks
 from epicast.ocelot.panel.public import Needs, panel_for
 from epicast.ocelot.panel.view import Panel
@@ -17,6 +18,12 @@ from epicast.ocelot.predictor import Imputer
 from epicast.ocelot.reports import evaluation_report
 from epicast.ocelot.training import train
 from epicast.reporting.results import job_results
+
+_LEGEND = (
+    "The ensemble is the paper's whole method, which blends decision trees, a neural network and the references' "
+    "average after their scales are made equal (normalised). The other columns use one part alone, leave one out, or "
+    "give more weight to similar cells. A part matters where the scores worsen without it."
+)
 
 
 def ablate(
@@ -56,17 +63,19 @@ def ablate(
 
     with job_results(output, report) as results:
         imputer = trained(settings)
-        tracks = _variants(imputer)
+        assert isinstance(imputer.model, PaperModel)
+        tracks, weights = _variants(imputer), imputer.model.weights
         if "trees" in tracks:
             raw = trained(replace(settings, weights="1:0:0", normalise=False))
             tracks["trees, no normalisation"] = raw.track()
         observed = panel.track(cell, mark, imputer.bins)
         table = score_tracks(observed, tracks, imputer.bins, annotations or Annotations(), references, mark)
         results.write_tables(metrics=table)
-        facts = {"Panel": panel.name, "Held out": f"{mark} of {cell}", **imputer.model.card["settings"]}
+        facts = {"Panel": panel.name, "Hidden from training": f"{mark} of {cell}"}
+        facts |= {"Predicted from": listed(imputer.inputs.query), "Shares of trees:network:average": str(weights)}
         shown = {"observed": observed, **tracks}
         results.write_report(
-            lambda: evaluation_report(f"{mark} of {cell}", table, facts, imputer.bins, shown, results.notes)
+            lambda: evaluation_report(f"{mark} of {cell}", table, facts, imputer.bins, shown, results.notes, _LEGEND)
         )
     return table
 

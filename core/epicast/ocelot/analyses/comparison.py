@@ -13,7 +13,7 @@ from epicast.io.outputs import atomic_folder, write_table
 from epicast.io.text import StrPath
 from epicast.names import listed
 from epicast.ocelot.analyses.score_tables import KEYS, ScoreTable, read_scores
-from epicast.ocelot.metrics import METRICS
+from epicast.ocelot.metrics import MEANINGS, METRICS
 from epicast.reporting.notes import collect_notes
 from epicast.reporting.report import Report
 
@@ -131,21 +131,33 @@ def _test_pairs(by_track: pd.DataFrame, methods: list[str]) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["method", "other", "metric", "tracks", "wins", "p_value"])
 
 
+def _opening(result: Comparison) -> list[str]:
+    ranking, tests = result.ranking, result.tests
+    best, clear = ranking["method"][0], tests[tests["p_value"] < SIGNIFICANT]
+    first = f"{best} ranks first of {len(ranking)} methods, over {ranking['tracks'].max()} tracks"
+    if best == "average":
+        first += ", so the others lose to the plain average of the reference cells"
+    second, wins = ranking["method"][1], clear.groupby(["method", "other"]).size()
+    ahead, behind = wins.get((best, second), 0), wins.get((second, best), 0)
+    return [
+        f"{first}.",
+        f"Against the next, {second}, it is clearly better (p < {SIGNIFICANT}, which takes at least seven tracks) on "
+        f"{ahead} of {tests['metric'].nunique()} metrics, and clearly worse on {behind}.",
+        "The ranks are in ranking.tsv, and the tests of every pair in tests.tsv.",
+    ]
+
+
 def _report(result: Comparison, notes: list[str]) -> Report:
     report, best, tests = Report("Comparison of methods"), result.ranking["method"][0], result.tests
     ranking = result.ranking
-    decided = tests[(tests["method"] == best) & (tests["p_value"] < SIGNIFICANT)]
-    report.paragraph(
-        f"{best} ranks first of {len(ranking)} methods, over {ranking['tracks'].max()} tracks. It is clearly ahead "
-        f"(p < {SIGNIFICANT}) in {len(decided)} of its {(tests['method'] == best).sum()} tests against the others; "
-        "that takes at least seven tracks. The ranks are in ranking.tsv, and the tests in tests.tsv."
-    )
+    report.lead(*_opening(result))
     report.heading("Which method ranks first")
     report.paragraph(
-        "A method's rank is its second best over the bootstraps, as in the ENCODE Imputation Challenge. "
-        "A lower score is better. Each metric is the median over the method's tracks."
+        "The ranking was repeated on resampled data. As in the ENCODE Imputation Challenge, a method's rank is its "
+        "second best in those repeats. The score sums up its places on all tracks, and lower is better. Each metric is "
+        "the median over the tracks: lower is better for the squared errors (mse), and higher for the rest."
     )
-    report.table(result.ranking)
+    report.table(ranking.rename(columns={"best_rank": "best rank", "worst_rank": "worst rank"}))
     report.heading("Where its lead is clear")
     others, metrics = list(result.ranking["method"][1:_MOST_METHODS_DRAWN]), list(tests["metric"].unique())
     caption = (
@@ -165,10 +177,13 @@ def _report(result: Comparison, notes: list[str]) -> Report:
         axes.set_xticks(range(len(metrics)), metrics, rotation=35, ha="right")
         axes.set_yticks(range(len(others)), [f"against {other[:30]}" for other in others])
         axes.set_title(f"Tracks on which {best[:40]} is better")
-    report.paragraph(f"Of {len(metrics)} metrics, those on which the row's method is ahead at p < {SIGNIFICANT}:")
+    report.heading("Each method against each other")
+    report.paragraph(f"Of the {len(metrics)} metrics, on how many the row's method is ahead at p < {SIGNIFICANT}.")
     ahead_on = (tests["p_value"] < SIGNIFICANT).groupby([tests["method"], tests["other"]]).sum().unstack()
     order = list(result.ranking["method"])
     report.table(ahead_on.loc[order, order].add_prefix("over ").rename_axis(columns=None).reset_index())
-    report.heading("Notes")
+    report.heading("What the metrics mean")
+    report.facts({metric: MEANINGS[metric] for metric in metrics})
+    report.heading("Checks on the input")
     report.notes(notes)
     return report

@@ -101,7 +101,7 @@ def explain(
         explanation = _tabulate(profiles, sources, view, chosen, dna is not None)
         results.write_tables(**vars(explanation))
         facts = {"Panel": panel.name, "Cells": listed(view.cells), "Test cells": listed(tested), "Seed": seed}
-        facts |= {"Training bins": f"{training_bins:,}", "Explained bins": f"{explained_bins:,}"}
+        facts |= {"Bins learnt from": f"{training_bins:,}", "Bins examined": f"{explained_bins:,}"}
         results.write_report(lambda: explanation_report(vars(explanation), len(tested), facts, results.notes))
     return explanation
 

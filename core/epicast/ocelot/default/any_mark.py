@@ -42,7 +42,7 @@ class AnyMarkModel(DefaultModel):
         maker, bins = FeatureMaker(mark, tuple(feature_marks)), bins or references.loci
         regressions = fit_regressions(maker, regression_rows(references, bins, maker))
         settings = self.card["settings"] | {"average_weight": average_weight(references, mark, bins)}
-        card = self.card | {"settings": settings}
+        card = self.card | {"settings": settings, "subject": mark}
         return replace(self, mark=mark, feature_marks=maker.feature_marks, card=card, regressions=regressions)
 
     def _log_signal(self, rows: np.ndarray) -> np.ndarray:

@@ -70,7 +70,8 @@ def panel_for(panel: Panel | StrPath, needs: Needs) -> Panel:
 
 
 def is_public(panel: Panel | StrPath) -> bool:
-    if isinstance(panel, Panel) or os.path.isfile(panel):  # noqa: PTH113 (Path.is_file raises on a long name)
+    # A file or a pipe. Path's own tests raise on a long name.
+    if isinstance(panel, Panel) or (os.path.exists(panel) and not os.path.isdir(panel)):  # noqa: PTH110, PTH112
         return False
     return bool(public_panel(str(panel).partition(":")[0], "Ocelot"))
 

@@ -15,6 +15,7 @@ from epicast.genome.binning import DISTINCT, MAXIMUM, MEAN, MINIMUM, Detail
 from epicast.genome.bins import BIN_SIZE, BinSet, Span
 from epicast.genome.chromosomes import Genome
 from epicast.io import containers
+from epicast.io.pipes import rereadable
 from epicast.io.text import StrPath
 from epicast.names import ACCESSIBILITY_ASSAYS, find_assay, name_key
 from epicast.views import PanelView
@@ -188,6 +189,7 @@ def store_spans(group: h5py.Group, name: str, bins: BinSet) -> None:
 
 
 def read_panel(panel: StrPath) -> Panel:
+    panel = rereadable(panel)
     description = containers.describe(panel, KIND)
     with containers.reading(panel) as file:
         genome = Genome({str(chrom): int(size) for chrom, size in description["chrom_sizes"].items()})
