@@ -12,4 +12,4 @@ def test_the_demo_beats_the_average_and_writes_its_reports(cli, tmp_path):
 def test_info_lists_what_is_built_in_and_shows_a_card(cli):
     overview = cli("info")
     assert all(name in overview for name in ("encode-hg38", "roadmap-hg19", "CTCF", "ocelot-H3K4me1"))
-    assert "training cells:" in cli("info", "epitome") and "kind: Ocelot model" in cli("info", "ocelot-h3k4me1")
+    assert "held out:" in cli("info", "epitome") and "kind: Ocelot model" in cli("info", "ocelot-h3k4me1")
