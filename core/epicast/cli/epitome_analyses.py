@@ -136,7 +136,7 @@ def compare(**arguments: Any) -> None:
     from epicast import epitome
 
     targets = epitome.compare_samples(**arguments).targets
-    clearest = targets[["target", "higher_in", "effect", "q_value", "gained", "lost", "turnover"]].head(_TARGETS_SHOWN)
+    clearest = targets[["target", "higher_in", "lower_in", "effect", "q_value", "gained", "lost"]].head(_TARGETS_SHOWN)
     show(clearest.assign(q_value=clearest["q_value"].map("{:.2g}".format, na_action="ignore")))
     click.echo(f"Wrote {arguments['output']}: all {len(targets)} target(s) are in targets.tsv.", err=True)
 

@@ -35,11 +35,16 @@ def factor_table(report: Report, table: pd.DataFrame, meaning: str) -> None:
 def draw_volcano(report: Report, targets: pd.DataFrame, groups: Sequence[str]) -> None:
     tested = targets.dropna(subset="q_value")
     tested = tested.assign(height=-np.log10(tested["q_value"].clip(lower=_SMALLEST_Q)))
-    left, right = groups if len(groups) == 2 else ("an earlier sample", "a later sample")
+    left, right = groups[0], groups[-1]
+    if len(groups) > 2:
+        left, right = "the earlier", "the later"
+        tested["target"] += " (" + tested["higher_in"].fillna("") + ")"
     caption = (
         f"A dot for each factor or mark, and a triangle for each motif. Those on the right are higher in {right}, and "
         f"those on the left in {left}. Above the dashed line, q is under {SIGNIFICANT}."
     )
+    if len(groups) > 2:
+        caption += " Each compares the two groups that differ most in it, and its label names the higher."
     with report.figure("volcano", caption, (8, 4.8)) as figure:
         axes, differs = figure.subplots(), tested["q_value"] < SIGNIFICANT
         colours = pd.Series(np.where(tested["effect"] > 0, _RISE_COLOUR, _FALL_COLOUR), tested.index)
