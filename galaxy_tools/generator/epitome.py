@@ -82,7 +82,7 @@ TOOLS = (
         subject=naming.dataset("peaks"),
         topic=naming.TARGETS,
         form=("vcf", "peaks", "panel", "fasta", "target"),
-        pickers=_on_a_query("peaks") | {"fasta": pickers.dna("vcf")},
+        pickers=_on_a_query("peaks") | {"fasta": pickers.dna("vcf"), "target": pickers.targets()},
         wording={
             "peaks": {"help": _PEAKS_HELP},
             "fasta": {"help": "That of the variants' and the panel's genome build."},

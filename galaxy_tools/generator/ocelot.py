@@ -94,7 +94,7 @@ TOOLS = (
             Output("model", "model.h5", "model", "one file, for 'Ocelot impute'."),
             Output("card", "card.txt", "model card", "what it was trained on, its settings and validation scores."),
         ),
-        about="Train for a mark that has no pretrained model, to fit your own panel, or to use the published method.",
+        about="The pretrained models serve any mark. Train to fit your own panel, or to use the published method.",
         example="Choose your panel and the mark H3K27ac. In 'Ocelot impute', pick the model from your history.",
     ),
     Tool(

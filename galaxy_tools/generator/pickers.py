@@ -38,9 +38,11 @@ _TABLE_COLUMNS = {
 }
 # A workflow's form knows no rules, but it cannot be run with an empty value.
 _EMPTY = ""
+# Galaxy does not highlight this kind of list, so the entry itself says why the form cannot be run.
+_UNDECIDED_CASE: Cases = {UNDECIDED: ("(Choose one, or the tool cannot be run)", [])}
 _NO_PANEL = (
-    "No panel of your data's genome build is installed. If that build is wrong, click the dataset's pencil in the "
-    "history and set 'Database/Build'. Otherwise choose another entry under '{label}', or ask your administrator."
+    "If none is listed, the build may be wrong: click the dataset's pencil in the history and set 'Database/Build'. "
+    "If it is right, choose another entry under '{label}', or ask your administrator for a panel."
 )
 _GRADES_HELP = (
     "Type to search. The grade says how many called peaks should be real with the pretrained model and the ENCODE "
@@ -107,15 +109,13 @@ def _by_build(thing: str, build_of: str | None, missing: str) -> tuple[list[xml.
     """Filters and rules by which a list preselects only what is of the data's build.
 
     The first entry has no build, so it is dropped as soon as the data has one. The last is then all that is left
-    where the server has nothing for that build.
+    where the server has nothing for that build. It has the first's value, which an open form may still hold.
     """
-    filters = [_entry(UNDECIDED, f"(Choose a {thing})", first=True)]
-    rules = [rule(f"value != '{UNDECIDED}'", f"Choose the {thing} of your data's genome build.")]
+    filters, message = [_entry(UNDECIDED, f"(Choose a {thing})", first=True)], f"Choose a {thing}."
     if build_of:
-        filters.append(xml.Filter("data_meta", column="dbkey", ref=build_of, key="dbkey"))
-        filters.append(_entry("lacking", f"(This server has no {thing} for my genome build)"))
-        rules.append(rule("value != 'lacking'", missing))
-    return filters, rules
+        filters += [xml.Filter("data_meta", column="dbkey", ref=build_of, key="dbkey"), _entry(UNDECIDED, "(None)")]
+        message = f"Choose the {thing} of your data's genome build. {missing}"
+    return filters, [rule(f"value != '{UNDECIDED}'", message)]
 
 
 def _installed_panels(
@@ -149,7 +149,7 @@ def dna(build_of: str | None = None) -> Builder:
         def history(optional: bool | None = None) -> xml.XMLParam:
             return xml.DataParam("dataset", format=option.formats, optional=optional, label="Genome from my history")
 
-        missing = "This server has no genome of your data's build. Choose 'A genome from my history'."
+        missing = "If none is listed, choose 'A genome from my history'."
         filters, rules = _by_build("genome", build_of, missing)
         installed = _from_table("all_fasta", filters, *rules, label="Genome")
         entries = [
@@ -184,7 +184,7 @@ def sequence_labels(option: Option) -> Field:
     """Kipoi does not write what its columns predict, so only other tables can do without labels."""
     labels = xml.DataParam("dataset", format=option.formats, label=option.label, help=option.help)
     cases: Cases = {
-        UNDECIDED: ("(Choose one)", []),
+        **_UNDECIDED_CASE,
         "kipoi": ("Kipoi's predictions for regions, with a file of labels", [labels]),
         "variants": ("The table of variants from kipoi-veff2", []),
         "named": ("A table that names its columns, or has one column for one target", []),
@@ -264,8 +264,9 @@ def score_tables(option: Option) -> Field:
         "by_track": ("One track each", "A list of tables from 'Ocelot evaluate', named by track."),
         "by_method": ("One method each", "A list of tables with a row per track, named by method."),
     }
-    cases: Cases = {UNDECIDED: ("(Choose one)", [])}
-    cases |= {case: (text, [_collection(option, "tables", option.label, hint)]) for case, (text, hint) in hints.items()}
+    cases: Cases = _UNDECIDED_CASE | {
+        case: (text, [_collection(option, "tables", option.label, hint)]) for case, (text, hint) in hints.items()
+    }
     # The first = ends a name.
     listed = _named_elements(option, "layout.tables", "$element.element_identifier.replace('=', '-')")
     return replace(listed, inputs=[conditional("layout", "What do your tables hold?", cases)])
@@ -294,7 +295,7 @@ def grouped_samples(option: Option) -> Field:
 def cluster_labels(option: Option) -> Field:
     table = xml.DataParam("dataset", format=option.formats, label=option.label, help="Barcodes and their labels.")
     cases: Cases = {
-        UNDECIDED: ("(Choose one)", []),
+        **_UNDECIDED_CASE,
         "matrix": ("In the AnnData file", []),
         "history": ("In a table from my history", [table]),
     }

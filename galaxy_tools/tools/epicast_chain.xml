@@ -66,7 +66,7 @@ $listed('scores', $facts($scores))
         <param name="sequence" type="data" label="Predictions of the sequence model" help="As Kipoi writes them, with positions." format="tabular,tsv,h5,parquet"/>
         <conditional name="labels">
             <param name="source" type="select" label="What are these predictions?">
-                <option selected="true" value="undecided">(Choose one)</option>
+                <option selected="true" value="undecided">(Choose one, or the tool cannot be run)</option>
                 <option value="kipoi">Kipoi's predictions for regions, with a file of labels</option>
                 <option value="variants">The table of variants from kipoi-veff2</option>
                 <option value="named">A table that names its columns, or has one column for one target</option>

@@ -107,7 +107,7 @@ $listed('matrix', $facts($matrix))
         </param>
         <conditional name="clusters">
             <param name="source" type="select" label="Where are the cluster labels?">
-                <option selected="true" value="undecided">(Choose one)</option>
+                <option selected="true" value="undecided">(Choose one, or the tool cannot be run)</option>
                 <option value="matrix">In the AnnData file</option>
                 <option value="history">In a table from my history</option>
                 <validator type="expression" message="Choose one.">value != 'undecided'</validator>
@@ -141,10 +141,9 @@ $listed('matrix', $facts($matrix))
                         <filter type="static_value" column="method" value="Epitome"/>
                         <filter name="(Choose a panel)" type="add_value" value="undecided" index="0"/>
                         <filter type="data_meta" column="dbkey" ref="matrix" key="dbkey"/>
-                        <filter name="(This server has no panel for my genome build)" type="add_value" value="lacking"/>
+                        <filter name="(None)" type="add_value" value="undecided"/>
                     </options>
-                    <validator type="expression" message="Choose the panel of your data's genome build.">value != 'undecided'</validator>
-                    <validator type="expression" message="No panel of your data's genome build is installed. If that build is wrong, click the dataset's pencil in the history and set 'Database/Build'. Otherwise choose another entry under 'Reference panel', or ask your administrator.">value != 'lacking'</validator>
+                    <validator type="expression" message="Choose the panel of your data's genome build. If none is listed, the build may be wrong: click the dataset's pencil in the history and set 'Database/Build'. If it is right, choose another entry under 'Reference panel', or ask your administrator for a panel.">value != 'undecided'</validator>
                 </param>
             </when>
             <when value="history">
@@ -161,7 +160,7 @@ $listed('matrix', $facts($matrix))
                         <filter type="static_value" column="method" value="Epitome"/>
                         <filter name="(Choose a panel)" type="add_value" value="undecided" index="0"/>
                     </options>
-                    <validator type="expression" message="Choose the panel of your data's genome build.">value != 'undecided'</validator>
+                    <validator type="expression" message="Choose a panel.">value != 'undecided'</validator>
                 </param>
             </when>
             <when value="either">
@@ -224,10 +223,9 @@ $listed('matrix', $facts($matrix))
                             <column name="path" index="3"/>
                             <filter name="(Choose a genome)" type="add_value" value="undecided" index="0"/>
                             <filter type="data_meta" column="dbkey" ref="matrix" key="dbkey"/>
-                            <filter name="(This server has no genome for my genome build)" type="add_value" value="lacking"/>
+                            <filter name="(None)" type="add_value" value="undecided"/>
                         </options>
-                        <validator type="expression" message="Choose the genome of your data's genome build.">value != 'undecided'</validator>
-                        <validator type="expression" message="This server has no genome of your data's build. Choose 'A genome from my history'.">value != 'lacking'</validator>
+                        <validator type="expression" message="Choose the genome of your data's genome build. If none is listed, choose 'A genome from my history'.">value != 'undecided'</validator>
                     </param>
                 </when>
                 <when value="history">

@@ -108,10 +108,9 @@ python '$__tool_directory__/job.py' run '$job_inputs' 'epitome compare'
                         <filter type="static_value" column="method" value="Epitome"/>
                         <filter name="(Choose a panel)" type="add_value" value="undecided" index="0"/>
                         <filter type="data_meta" column="dbkey" ref="samples" key="dbkey"/>
-                        <filter name="(This server has no panel for my genome build)" type="add_value" value="lacking"/>
+                        <filter name="(None)" type="add_value" value="undecided"/>
                     </options>
-                    <validator type="expression" message="Choose the panel of your data's genome build.">value != 'undecided'</validator>
-                    <validator type="expression" message="No panel of your data's genome build is installed. If that build is wrong, click the dataset's pencil in the history and set 'Database/Build'. Otherwise choose another entry under 'Reference panel', or ask your administrator.">value != 'lacking'</validator>
+                    <validator type="expression" message="Choose the panel of your data's genome build. If none is listed, the build may be wrong: click the dataset's pencil in the history and set 'Database/Build'. If it is right, choose another entry under 'Reference panel', or ask your administrator for a panel.">value != 'undecided'</validator>
                 </param>
             </when>
             <when value="history">
@@ -128,7 +127,7 @@ python '$__tool_directory__/job.py' run '$job_inputs' 'epitome compare'
                         <filter type="static_value" column="method" value="Epitome"/>
                         <filter name="(Choose a panel)" type="add_value" value="undecided" index="0"/>
                     </options>
-                    <validator type="expression" message="Choose the panel of your data's genome build.">value != 'undecided'</validator>
+                    <validator type="expression" message="Choose a panel.">value != 'undecided'</validator>
                 </param>
             </when>
             <when value="either">
@@ -187,10 +186,9 @@ python '$__tool_directory__/job.py' run '$job_inputs' 'epitome compare'
                             <column name="path" index="3"/>
                             <filter name="(Choose a genome)" type="add_value" value="undecided" index="0"/>
                             <filter type="data_meta" column="dbkey" ref="samples" key="dbkey"/>
-                            <filter name="(This server has no genome for my genome build)" type="add_value" value="lacking"/>
+                            <filter name="(None)" type="add_value" value="undecided"/>
                         </options>
-                        <validator type="expression" message="Choose the genome of your data's genome build.">value != 'undecided'</validator>
-                        <validator type="expression" message="This server has no genome of your data's build. Choose 'A genome from my history'.">value != 'lacking'</validator>
+                        <validator type="expression" message="Choose the genome of your data's genome build. If none is listed, choose 'A genome from my history'.">value != 'undecided'</validator>
                     </param>
                 </when>
                 <when value="history">

@@ -84,10 +84,9 @@ $listed('regions', $facts($regions))
                         <filter type="static_value" column="method" value="Epitome"/>
                         <filter name="(Choose a panel)" type="add_value" value="undecided" index="0"/>
                         <filter type="data_meta" column="dbkey" ref="peaks" key="dbkey"/>
-                        <filter name="(This server has no panel for my genome build)" type="add_value" value="lacking"/>
+                        <filter name="(None)" type="add_value" value="undecided"/>
                     </options>
-                    <validator type="expression" message="Choose the panel of your data's genome build.">value != 'undecided'</validator>
-                    <validator type="expression" message="No panel of your data's genome build is installed. If that build is wrong, click the dataset's pencil in the history and set 'Database/Build'. Otherwise choose another entry under 'Reference panel', or ask your administrator.">value != 'lacking'</validator>
+                    <validator type="expression" message="Choose the panel of your data's genome build. If none is listed, the build may be wrong: click the dataset's pencil in the history and set 'Database/Build'. If it is right, choose another entry under 'Reference panel', or ask your administrator for a panel.">value != 'undecided'</validator>
                 </param>
             </when>
             <when value="history">
@@ -104,7 +103,7 @@ $listed('regions', $facts($regions))
                         <filter type="static_value" column="method" value="Epitome"/>
                         <filter name="(Choose a panel)" type="add_value" value="undecided" index="0"/>
                     </options>
-                    <validator type="expression" message="Choose the panel of your data's genome build.">value != 'undecided'</validator>
+                    <validator type="expression" message="Choose a panel.">value != 'undecided'</validator>
                 </param>
             </when>
             <when value="either">

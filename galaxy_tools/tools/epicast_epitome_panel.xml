@@ -124,7 +124,7 @@ python '$__tool_directory__/job.py' run '$job_inputs' 'epitome panel'
                         <filter type="static_value" column="method" value="Epitome"/>
                         <filter name="(Choose a panel)" type="add_value" value="undecided" index="0"/>
                     </options>
-                    <validator type="expression" message="Choose the panel of your data's genome build.">value != 'undecided'</validator>
+                    <validator type="expression" message="Choose a panel.">value != 'undecided'</validator>
                 </param>
             </when>
             <when value="history">

@@ -96,10 +96,9 @@ $listed('peaks', $facts($peaks))
                         <filter type="static_value" column="method" value="Epitome"/>
                         <filter name="(Choose a panel)" type="add_value" value="undecided" index="0"/>
                         <filter type="data_meta" column="dbkey" ref="peaks" key="dbkey"/>
-                        <filter name="(This server has no panel for my genome build)" type="add_value" value="lacking"/>
+                        <filter name="(None)" type="add_value" value="undecided"/>
                     </options>
-                    <validator type="expression" message="Choose the panel of your data's genome build.">value != 'undecided'</validator>
-                    <validator type="expression" message="No panel of your data's genome build is installed. If that build is wrong, click the dataset's pencil in the history and set 'Database/Build'. Otherwise choose another entry under 'Reference panel', or ask your administrator.">value != 'lacking'</validator>
+                    <validator type="expression" message="Choose the panel of your data's genome build. If none is listed, the build may be wrong: click the dataset's pencil in the history and set 'Database/Build'. If it is right, choose another entry under 'Reference panel', or ask your administrator for a panel.">value != 'undecided'</validator>
                 </param>
             </when>
             <when value="history">
@@ -116,7 +115,7 @@ $listed('peaks', $facts($peaks))
                         <filter type="static_value" column="method" value="Epitome"/>
                         <filter name="(Choose a panel)" type="add_value" value="undecided" index="0"/>
                     </options>
-                    <validator type="expression" message="Choose the panel of your data's genome build.">value != 'undecided'</validator>
+                    <validator type="expression" message="Choose a panel.">value != 'undecided'</validator>
                 </param>
             </when>
             <when value="either">
@@ -150,10 +149,9 @@ $listed('peaks', $facts($peaks))
                         <column name="path" index="3"/>
                         <filter name="(Choose a genome)" type="add_value" value="undecided" index="0"/>
                         <filter type="data_meta" column="dbkey" ref="vcf" key="dbkey"/>
-                        <filter name="(This server has no genome for my genome build)" type="add_value" value="lacking"/>
+                        <filter name="(None)" type="add_value" value="undecided"/>
                     </options>
-                    <validator type="expression" message="Choose the genome of your data's genome build.">value != 'undecided'</validator>
-                    <validator type="expression" message="This server has no genome of your data's build. Choose 'A genome from my history'.">value != 'lacking'</validator>
+                    <validator type="expression" message="Choose the genome of your data's genome build. If none is listed, choose 'A genome from my history'.">value != 'undecided'</validator>
                 </param>
             </when>
             <when value="history">
@@ -174,7 +172,7 @@ $listed('peaks', $facts($peaks))
             </when>
         </conditional>
         <param argument="--target" type="select" optional="true" label="Targets" help="Factors with a known motif. Choose none to get each variant's three most affected." multiple="true">
-            <expand macro="graded_targets"/>
+            <expand macro="targets"/>
         </param>
         <param name="other_targets" type="text" optional="true" label="Targets that are not in the list" help="Separate with commas.">
             <sanitizer sanitize="false"/>

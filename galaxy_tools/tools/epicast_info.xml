@@ -49,7 +49,7 @@ python '$__tool_directory__/job.py' run '$job_inputs' 'info'
                         <column name="path" index="4"/>
                         <filter name="(Choose a panel)" type="add_value" value="undecided" index="0"/>
                     </options>
-                    <validator type="expression" message="Choose the panel of your data's genome build.">value != 'undecided'</validator>
+                    <validator type="expression" message="Choose a panel.">value != 'undecided'</validator>
                 </param>
             </when>
             <when value="history">

@@ -33,7 +33,7 @@ python '$__tool_directory__/job.py' run '$job_inputs' 'ocelot compare'
     <inputs>
         <conditional name="layout">
             <param name="source" type="select" label="What do your tables hold?">
-                <option selected="true" value="undecided">(Choose one)</option>
+                <option selected="true" value="undecided">(Choose one, or the tool cannot be run)</option>
                 <option value="by_track">One track each</option>
                 <option value="by_method">One method each</option>
                 <validator type="expression" message="Choose one.">value != 'undecided'</validator>

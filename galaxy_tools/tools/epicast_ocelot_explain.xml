@@ -67,7 +67,7 @@ python '$__tool_directory__/job.py' run '$job_inputs' 'ocelot explain'
                         <filter type="static_value" column="method" value="Ocelot"/>
                         <filter name="(Choose a panel)" type="add_value" value="undecided" index="0"/>
                     </options>
-                    <validator type="expression" message="Choose the panel of your data's genome build.">value != 'undecided'</validator>
+                    <validator type="expression" message="Choose a panel.">value != 'undecided'</validator>
                 </param>
             </when>
             <when value="history">
@@ -113,7 +113,7 @@ python '$__tool_directory__/job.py' run '$job_inputs' 'ocelot explain'
                             <column name="path" index="3"/>
                             <filter name="(Choose a genome)" type="add_value" value="undecided" index="0"/>
                         </options>
-                        <validator type="expression" message="Choose the genome of your data's genome build.">value != 'undecided'</validator>
+                        <validator type="expression" message="Choose a genome.">value != 'undecided'</validator>
                     </param>
                 </when>
                 <when value="history">

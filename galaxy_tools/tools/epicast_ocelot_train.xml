@@ -80,7 +80,7 @@ python '$__tool_directory__/job.py' run '$job_inputs' 'ocelot train'
                         <filter type="static_value" column="method" value="Ocelot"/>
                         <filter name="(Choose a panel)" type="add_value" value="undecided" index="0"/>
                     </options>
-                    <validator type="expression" message="Choose the panel of your data's genome build.">value != 'undecided'</validator>
+                    <validator type="expression" message="Choose a panel.">value != 'undecided'</validator>
                 </param>
             </when>
             <when value="history">
@@ -159,7 +159,7 @@ python '$__tool_directory__/job.py' run '$job_inputs' 'ocelot train'
                             <column name="path" index="3"/>
                             <filter name="(Choose a genome)" type="add_value" value="undecided" index="0"/>
                         </options>
-                        <validator type="expression" message="Choose the genome of your data's genome build.">value != 'undecided'</validator>
+                        <validator type="expression" message="Choose a genome.">value != 'undecided'</validator>
                     </param>
                 </when>
                 <when value="history">
@@ -193,7 +193,7 @@ python '$__tool_directory__/job.py' run '$job_inputs' 'ocelot train'
 
 Train a model of one mark on a panel.
 
-Train for a mark that has no pretrained model, to fit your own panel, or to use the published method.
+The pretrained models serve any mark. Train to fit your own panel, or to use the published method.
 
 **Example**
 

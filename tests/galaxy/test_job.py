@@ -184,7 +184,9 @@ def test_results_get_their_names_back_and_the_panels_build(test_data):
         Path("out", file_stem(name)).mkdir(parents=True)
         Path("out", file_stem(name), "H2A.Z.bed").write_text(name)
     write_table(pd.DataFrame({"sample": NAMES, "target": "H2A.Z"}), "out/summary.tsv")
-    Path("out/report.html").write_text('<p class="--cell">inputs/0/&lt;b&gt;: see summary.tsv, or add --target.</p>')
+    Path("out/report.html").write_text(
+        '<p class="--cell">inputs/0/&lt;b&gt;: see summary.tsv, TARGET.tsv, or add --target.</p>'
+    )
     linked(
         {"option": "panel", "name": "<b>", "build": "lab1", "path": str(test_data / "galaxy" / "simulated-peaks.h5")}
     )
@@ -197,4 +199,7 @@ def test_results_get_their_names_back_and_the_panels_build(test_data):
         for found in described["called"]["datasets"]
     ] == [(name, f"Ours: {name} H2A.Z peaks", name, "lab1") for name in NAMES]
     page = Path("out/report.html").read_text().replace("&#x27;", "'")
-    assert page == "<p class=\"--cell\">&lt;b&gt;: see the output 'summary', or add 'Targets'.</p>"
+    assert (
+        page
+        == "<p class=\"--cell\">&lt;b&gt;: see the output 'summary', the output 'region scores', or add 'Targets'.</p>"
+    )

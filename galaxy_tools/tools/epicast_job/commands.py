@@ -78,7 +78,7 @@ def outputs(listing: TextIO, command: str, subject: str) -> None:
     files: dict[str, str] = {}
     for output in form["outputs"]:
         found = elements(output)
-        files |= {str(element.path).removeprefix("out/"): in_words(element, output) for element in found}
+        files |= in_words(output, found)
         members = [described(element, output, subject) | dbkey for element in found] if output["depth"] else None
         facts[output["name"]] = dbkey if members is None else {"datasets": members}
     Path("galaxy.json").write_text(json.dumps(facts))

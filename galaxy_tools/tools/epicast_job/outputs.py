@@ -2,7 +2,7 @@
 
 import csv
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -53,7 +53,10 @@ def described(element: Element, output: Mapping[str, Any], subject: str) -> dict
     return facts | datatype | {"filename": str(element.path), "name": name}
 
 
-def in_words(element: Element, output: Mapping[str, Any]) -> str:
-    """What a report calls the file."""
+def in_words(output: Mapping[str, Any], found: Sequence[Element]) -> dict[str, str]:
+    """What to say for each name by which a report may speak of an output, such as CTCF.bed or TARGET.bed."""
     whole = f"the output '{output['label']}'"
-    return f"{' '.join(element.identifiers)} of {whole}" if element.identifiers else whole
+    words = {str(one.path): f"{' '.join(one.identifiers)} of {whole}" for one in found if one.identifiers}
+    words |= {str(one.path): whole for one in found if not one.identifiers}
+    words[re.sub(r"\{(\w+)\}", lambda field: field[1].upper(), output["path"])] = whole
+    return {path.removeprefix("out/"): text for path, text in words.items()}

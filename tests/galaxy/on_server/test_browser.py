@@ -130,6 +130,6 @@ def test_a_wrong_build_ends_in_advice_on_what_to_click(page, history, test_data,
         history.id, history.contents()["other.narrowPeak"]["id"], genome_build="mm10"
     )
     page.goto("/?tool_id=epicast_epitome_predict")
-    expect(field(page, "panel|installed")).to_contain_text("This server has no panel for my genome build")
+    expect(field(page, "panel|installed")).to_contain_text("(None)")
     expect(field(page, "panel|installed")).to_contain_text("click the dataset's pencil")
     expect(page.locator("#execute").first).to_be_disabled()

@@ -1,12 +1,14 @@
 """Forms with what Galaxy preselects, and with uploads as Galaxy types and names them."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 from galaxy_tools.generator.files import TOOLS
 from galaxy_tools.local.examples import BUILD
 
 SIMULATED = {"panel|installed": "simulated-peaks", "target": "CTCF"}
 # Every other form has a choice without a right default.
-READY_TO_RUN = {"epicast_epitome_predict", "epicast_epitome_complete", "epicast_epitome_compare"}
+READY_TO_RUN = {f"epicast_epitome_{name}" for name in ("predict", "variants", "complete", "compare")}
 
 
 @pytest.fixture
@@ -26,8 +28,9 @@ def test_a_form_as_it_opens_gives_a_result_or_cannot_be_run(examples, tool):
 
 def test_a_result_is_not_taken_for_a_measurement(examples):
     panel = {"panel|installed": "simulated-signal", "mark": "H3K4me1"}
-    examples.run("ocelot_impute", {"tracks": examples.reference("Three marks of the query"), **panel})
-    assert "This is a prediction" in examples.objections("ocelot_evaluate", {})["observed"]
+    job = examples.run("ocelot_impute", {"tracks": examples.reference("Three marks of the query"), **panel})
+    imputed = {"src": "hda", "id": job["outputs"]["imputed"]["id"]}
+    assert "This is a prediction" in examples.objections("ocelot_evaluate", {"observed": imputed})["observed"]
     measured = examples.reference("Measured H3K4me1 of the query")
     job = examples.run("ocelot_evaluate", {"observed": measured, "predicted": measured, **panel}, "error")
     assert job["stderr"].startswith("'Measured H3K4me1 of the query' is chosen twice.")
@@ -67,6 +70,12 @@ def test_lists_named_after_files_give_a_panel_whose_target_has_a_space(history, 
     job = history.run("epitome_reach", {**panel, "other_targets": "Pol II", "advanced|chrom": "chr1 and chr9"})
     assert "\nPOL II\t2\t" in history.text(job["outputs"]["summary"])
     assert not any(text in history.text(job["outputs"]["report"]) for text in ("dataset_", "inputs/", "/tmp"))
+
+
+def test_uploads_at_the_same_time_all_finish(history, peaks):
+    with ThreadPoolExecutor(6) as pool:
+        list(pool.map(lambda number: history.upload(f"copy {number}", peaks("query.DNase")), range(6)))
+    assert [dataset["state"] for dataset in history.contents().values()] == ["ok"] * 6
 
 
 def test_fetched_files_and_their_sheet_make_a_panel(history):
