@@ -13,7 +13,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent
 ENVIRONMENT = ROOT / ".venv"
-DEVELOPMENT = ".[test,dask,kipoi,galaxy]"
+DEVELOPMENT = ".[test,dask,kipoi,galaxy,reads]"
 TASKS = {
     "demo": (".", [["epicast", "demo", "-o", "demo"]]),
     "test": (DEVELOPMENT, [["pytest"]]),

@@ -35,7 +35,7 @@ def overview() -> str:
 def _subject(card: dict[str, Any]) -> str:
     if targets := card.get("targets"):
         return f"{len(targets)} factors and marks"
-    return card.get("mark") or card["kind"]
+    return card.get("subject") or card.get("mark") or card["kind"]
 
 
 def _targets_by_grade(card: dict[str, Any]) -> Iterator[str]:
