@@ -6,5 +6,5 @@ the command line starts at once.
 
 from epicast.errors import EpicastError
 
-__version__ = "1.0.0"
+__version__ = "1.1.0"
 __all__ = ["EpicastError", "__version__"]

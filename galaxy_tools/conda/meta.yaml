@@ -1,7 +1,7 @@
 # Generated from setup.cfg by 'python -m galaxy_tools generate'.
 package:
   name: epicast
-  version: "1.0.0"
+  version: "1.1.0"
 
 source:
   path: ../..
@@ -38,12 +38,15 @@ requirements:
     - pybigtools >=0.3
     - pybigwig >=0.3.24
     - pyfaidx >=0.8
+    - pyjaspar >=4,<5
+    - pysam >=0.22
     - requests >=2.32
     - scikit-learn >=1.5
     - scipy >=1.13
     - tensorflow >=2.19
     - threadpoolctl >=3.5
     - tqdm >=4.66
+    - macs3 >=3.0.4
 
 test:
   commands:

@@ -72,7 +72,7 @@ steps:
   Impute:
     doc: Imputes all that the panel covers.
     tool_id: epicast_ocelot_impute
-    tool_version: 1.0.0+galaxy0
+    tool_version: 1.1.0+galaxy0
     in:
       tracks: Other marks
       panel|installed: Reference panel
@@ -108,7 +108,7 @@ steps:
   Score:
     doc: Scores the imputed track and the panel's average.
     tool_id: epicast_ocelot_evaluate
-    tool_version: 1.0.0+galaxy0
+    tool_version: 1.1.0+galaxy0
     in:
       observed: Measured track
       predicted: Impute/imputed

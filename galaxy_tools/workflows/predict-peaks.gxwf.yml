@@ -71,7 +71,7 @@ steps:
   Predict:
     doc: Predicts the whole genome, once for each sample.
     tool_id: epicast_epitome_predict
-    tool_version: 1.0.0+galaxy0
+    tool_version: 1.1.0+galaxy0
     in:
       peaks: Samples
       panel|installed: Reference panel

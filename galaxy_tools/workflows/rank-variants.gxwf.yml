@@ -136,4 +136,4 @@ steps:
     position:
       left: 320
       top: 0
-    tool_version: 1.0.0+galaxy0
+    tool_version: 1.1.0+galaxy0

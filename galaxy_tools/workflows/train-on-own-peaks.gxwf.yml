@@ -88,7 +88,7 @@ steps:
   Build the panel:
     doc: Gathers the peaks in one file.
     tool_id: epicast_epitome_panel
-    tool_version: 1.0.0+galaxy0
+    tool_version: 1.1.0+galaxy0
     in:
       layout|cells: Reference peaks
       genome: Genome build
@@ -119,7 +119,7 @@ steps:
   Train:
     doc: Trains on all cells.
     tool_id: epicast_epitome_train
-    tool_version: 1.0.0+galaxy0
+    tool_version: 1.1.0+galaxy0
     in:
       panel|dataset: Build the panel/panel
       other_targets: Target
@@ -142,7 +142,7 @@ steps:
   Evaluate:
     doc: Trains without one cell, and scores the prediction for it.
     tool_id: epicast_epitome_evaluate
-    tool_version: 1.0.0+galaxy0
+    tool_version: 1.1.0+galaxy0
     in:
       panel|dataset: Build the panel/panel
       other_targets: Target

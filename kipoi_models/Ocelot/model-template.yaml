@@ -11,7 +11,7 @@ default_dataloader:
     model_file: {{ model_file | default(none) | tojson }}
 info:
   authors: {{ authors | default([{"name": "The epicast developers"}]) | tojson }}
-  version: "1.0.0"
+  version: "1.1.0"
   license: {{ license | default("MIT") | tojson }}
   doc: {{ doc | tojson }}
   cite_as: https://doi.org/10.1038/s42256-022-00455-x

@@ -133,6 +133,21 @@ def test_the_pretrained_model_takes_a_further_track_without_training(peak_panel,
     assert accuracy("query") > accuracy("skin1")
 
 
+def test_a_further_track_must_be_whole_and_not_the_accessibility(peak_panel, simulated, query_file, tmp_path):
+    def predict(track):
+        epitome.predict(query_file, peak_panel, None, ["MAX"], tracks={"CTCF": track})
+
+    with pytest.raises(EpicastError, match="accessibility peaks, not those of CTCF"):
+        predict(query_file)
+    peaks = pd.read_csv(simulated / "query.CTCF.narrowPeak.gz", sep="\t", header=None)
+    on_chr1 = peaks[peaks[0] == "chr1"]
+    peaks.drop(on_chr1.index[on_chr1[1] > on_chr1[1].quantile(0.05)]).to_csv(
+        tmp_path / "cut.narrowPeak", sep="\t", header=False, index=False
+    )
+    with pytest.raises(EpicastError, match="no peak along much of chr1"):
+        predict(tmp_path / "cut.narrowPeak")
+
+
 def test_a_loop_over_targets_may_share_a_folder_and_another_sample_may_not(simulated, peak_panel, query_file, tmp_path):
     for target in ("CTCF", "MAX"):
         epitome.predict(query_file, peak_panel, None, [target], output=tmp_path, report=False)

@@ -72,6 +72,8 @@ def test_cuts_of_tagalign_and_of_fragments_by_cluster(tmp_path):
     (tmp_path / "fragments").write_text("# a\r\n1\t10\t90\ts#A\t7\r\n1\t20\t80\ts#C\t1\r\n1\t30\t70\ts#G\t1\r\n")
     cuts = fragment_cuts(tmp_path / "fragments", {"s#A": "one", "s#C": "two"})
     assert {cluster: list(own["1"]) for cluster, own in cuts.items()} == {"one": [10, 89], "two": [20, 79]}
+    (tmp_path / "commas").write_text("1,10,90,A,7\n1,20,80,C,1\n")
+    assert list(fragment_cuts(tmp_path / "commas")[""]["1"]) == [10, 20, 89, 79]
 
 
 def test_files_that_give_no_peaks_are_refused_with_the_cause(files, tmp_path):

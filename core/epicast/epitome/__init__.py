@@ -1,6 +1,6 @@
 """Epitome: where factors and marks lie in a cell, from its accessibility peaks and a panel of reference cells."""
 
-from epicast.epitome.analyses.changes import compare_samples
+from epicast.epitome.analyses.changes import SampleComparison, compare_samples
 from epicast.epitome.analyses.explanation import explain
 from epicast.epitome.analyses.reach import panel_reach
 from epicast.epitome.analyses.references import compare_references
@@ -15,15 +15,17 @@ from epicast.epitome.panel.public import open_panel
 from epicast.epitome.panel.view import Panel
 from epicast.epitome.prediction import Prediction, predict
 from epicast.epitome.single_cell.clusters import cluster_peaks
-from epicast.epitome.single_cell.prediction import predict_clusters
+from epicast.epitome.single_cell.prediction import ClusterPredictions, predict_clusters
 from epicast.epitome.training import train
 from epicast.epitome.variants.ranking import RankedVariants, rank_variants
 
 __all__ = [
+    "ClusterPredictions",
     "Model",
     "Panel",
     "Prediction",
     "RankedVariants",
+    "SampleComparison",
     "SamplePredictions",
     "assay_shapley",
     "build_panel",

@@ -152,8 +152,7 @@ def predict_samples(
     job.check(inputs)
     settings = {
         "samples": {name: _content(source) for name, source in given.items()},
-        "panel": predictor.panel.checksum,
-        "blacklist": _blacklist_checksum(predictor.panel),
+        "panel": predictor.panel.fingerprint,
         "model": predictor.model.checksum,
         "targets": predictor.targets,
         "chroms": scope.chroms,
@@ -245,10 +244,3 @@ def _content(intervals: Path | pd.DataFrame) -> str:
 
 def _checksum(table: pd.DataFrame) -> str:
     return hashlib.sha256(pd.util.hash_pandas_object(table, index=False).to_numpy().tobytes()).hexdigest()
-
-
-def _blacklist_checksum(panel: Panel) -> str:
-    digest = hashlib.sha256()
-    for chrom, peaks in panel.blacklist().peaks.items():
-        digest.update(chrom.encode() + peaks["start"].tobytes() + peaks["end"].tobytes())
-    return digest.hexdigest()

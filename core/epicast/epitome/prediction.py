@@ -93,8 +93,8 @@ def predict(
     panel, model
         Objects or files. A panel may be a public one's name; the default model is the pretrained one.
     targets
-        The default is all of the model's that the panel has, but for those that this cell seems to lack and those
-        that are predicted no better than by the references' average.
+        The default is all of the panel's, or with a `model` all that it was trained on, but for those that this cell
+        seems to lack and those that are predicted no better than by the references' average.
     chroms, regions
         Score only these. A region gets the highest probability of the bins that it overlaps.
     output
@@ -113,7 +113,7 @@ def predict(
         The sequence of the panel's assembly (FASTA or 2bit), and motifs to add to JASPAR's (JASPAR or MEME format).
         With DNA, any factor that has a motif can be a target, and the factors of `motifs` are among the default ones.
     """
-    inputs = [peaks, regions, fasta, motifs, *(tracks or {}).values()]
+    inputs = [peaks, panel, model, regions, liftover, fasta, motifs, *(tracks or {}).values()]
     with job_results(output, report, inputs) as results:
         predictor = create_predictor(panel, model, targets, exclude_cells, fasta, motifs)
         kept = results.folder and results.folder / f"{CALLED_PEAKS}.narrowPeak"

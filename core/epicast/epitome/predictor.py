@@ -100,12 +100,14 @@ def create_predictor(
     motifs: StrPath | None = None,
 ) -> Predictor:
     """A predictor that still lacks its query. Cells that the model was trained without stay hidden."""
-    model, panel = load_model(model), open_panel(panel)
+    is_pretrained, model, panel = model is None, load_model(model), open_panel(panel)
     panel = panel.without([*exclude_cells, *(cell for cell in model.card["excluded_cells"] if cell in panel.cells)])
     library = motifs_for(fasta, motifs, model)
     chosen = find_targets(targets, panel, library)
     if not chosen:
-        chosen = list(dict.fromkeys([*(name for name in model.targets if name in panel.targets), *library.own]))
+        # A model of the user's was trained for its own targets. The pretrained one serves any.
+        offered = [*model.targets, *(panel.targets if is_pretrained else ())]
+        chosen = list(dict.fromkeys([*filter(panel.references, offered), *library.own]))
     if not chosen:
         raise EpicastError(
             f"The panel has none of the model's targets ({listed(model.targets)}). Name its own with --target."

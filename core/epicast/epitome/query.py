@@ -7,8 +7,8 @@ import numpy as np
 
 from epicast.epitome.panel.assembly import check_assembly
 from epicast.epitome.panel.building import read_track
-from epicast.epitome.panel.completeness import CommonSites, whole_profile
-from epicast.epitome.panel.peaks import Query, Track
+from epicast.epitome.panel.completeness import CommonSites, check_not_cut, whole_profile
+from epicast.epitome.panel.peaks import NO_PEAKS, Query, Track
 from epicast.epitome.panel.view import ACCESSIBILITY, Panel
 from epicast.errors import EpicastError
 from epicast.genome.intervals import Intervals, source_name
@@ -41,12 +41,21 @@ def read_query(
     for assay, intervals in ({ACCESSIBILITY: peaks} | further).items():
         query[assay] = read_track(intervals, panel.genome, liftover=liftover)
         check_assembly(query[assay], assay, panel, source_name(intervals))
-    query[ACCESSIBILITY] = track = whole_profile(query[ACCESSIBILITY], CommonSites.of(panel), source_name(peaks))
+    sites = CommonSites.of(panel)
+    for assay, intervals in further.items():
+        check_not_cut(query[assay], sites, source_name(intervals))
+        if _has_same_peaks(query[assay], query[ACCESSIBILITY]):
+            raise EpicastError(f"{source_name(intervals)} holds the cell's accessibility peaks, not those of {assay}.")
+    query[ACCESSIBILITY] = track = whole_profile(query[ACCESSIBILITY], sites, source_name(peaks))
     if track.gaps:
         log.warning(
             "%s has no peaks at all in %s, which gets no value.", source_name(peaks), listed(track.gap_names, 5)
         )
     return query
+
+
+def _has_same_peaks(one: Track, other: Track) -> bool:
+    return all(np.array_equal(peaks, other.peaks.get(chrom, NO_PEAKS)) for chrom, peaks in one.peaks.items())
 
 
 def same_experiment(track: Track, panel: Panel) -> str | None:

@@ -113,11 +113,12 @@ def _blocks(path: StrPath, label_column: int) -> Iterator[pd.DataFrame]:
     columns = [0, 1, 2, label_column]
     with open_bytes(path) as stream:
         # ArchR and Signac put '#' inside barcodes, so pandas cannot be told that it begins a comment.
-        comments = next(
-            number for number, line in enumerate(stream) if not line.lstrip(b"\xef\xbb\xbf").startswith(b"#")
+        comments, first_row = next(
+            (number, line) for number, line in enumerate(stream) if not line.lstrip(b"\xef\xbb\xbf").startswith(b"#")
         )
+    separator = next((mark for mark in ",;" if mark.encode() in first_row.partition(b"\t")[0]), r"\s+")
     with open_bytes(path) as stream:
-        options = {"sep": r"\s+", "skiprows": comments, "na_filter": False, "chunksize": _ROWS_PER_BLOCK}
+        options = {"sep": separator, "skiprows": comments, "na_filter": False, "chunksize": _ROWS_PER_BLOCK}
         try:
             for rows in pd.read_csv(stream, names=list(types), usecols=columns, dtype=types, **options):
                 if rows.index[-1] > MAX_CUTS // 2:

@@ -144,9 +144,18 @@ def test_a_lacking_factor_and_a_useless_target_get_tracks_but_no_peaks(cli, simu
     ).read_text()
 
     default = epitome.predict(tmp_path / "like-blood1.bed", with_lineage_factors, chroms=["chr9"])
-    assert (
-        "H3K9me3" in list(default.left_out["target"]) and "H3K9me3" not in default.tracks and "CTCF" in default.tracks
-    )
+    assert set(default.left_out["target"]) == {"H3K9me3", "LIVERF"}
+    assert "H3K9me3" not in default.tracks and {"CTCF", "BLOODF"} <= set(default.tracks)
+
+
+def test_a_range_says_when_its_rule_was_not_measured_for_this_run(peak_panel, peak_models, query_file, monkeypatch):
+    def basis(model):
+        return epitome.predict(query_file, peak_panel, model, ["CTCF"], chroms=["chr9"]).summary["precision_basis"][0]
+
+    assert basis(None) == "validated on this panel"
+    assert "default method's rule" in basis(peak_models["paper"])
+    monkeypatch.setattr("epicast.epitome.trust.assessment.SHALLOW", 10**4)
+    assert "deeper samples" in basis(None)
 
 
 def test_references_are_named_by_chromosome(sheet, peak_panel, query_file, tmp_path):

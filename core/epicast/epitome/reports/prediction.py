@@ -19,6 +19,7 @@ from epicast.epitome.reports.run import (
     likeness,
     richest_chroms,
 )
+from epicast.epitome.trust.assessment import FROM_DEEPER
 from epicast.epitome.trust.grades import GRADES, NO_BETTER
 from epicast.genome.motifs import CREDIT
 from epicast.names import file_stem, listed
@@ -82,13 +83,15 @@ def _opening(predictor: Predictor, ranked: pd.DataFrame, left_out: pd.DataFrame)
     if len(ranked) == len(called) == 1:
         sentences.append(f"Epitome called {best['peaks']:,} peaks of {best['target']}.")
         if pd.notna(best["precision_low"]):
-            expected = f"{_in_words(best)} calls should be real ({best['precision_basis']})"
-            sentences.append(f"The prediction is {best['grade']}: {expected}.")
+            expected = f"{_in_words(best)} calls should be real"
+            sentences.append(f"The prediction is {best['grade']}: {expected}. That range is {best['precision_basis']}.")
     elif len(called):
         grades = called["grade"].value_counts()
         counts = ", ".join(f"{grades[word]} {word}" for word in GRADES if word in grades)
         sentences.append(f"Epitome called peaks for {len(called)} target(s), whose predictions are graded {counts}.")
         sentences.append(f"The most reliable: {listed(called['target'][:5])}.")
+        if (called["precision_basis"] == FROM_DEEPER).any():
+            sentences.append("The sample has fewer peaks than any that was measured, so the grades may be too high.")
     if predictor.dna and len(alone := ranked[ranked["references"] == 0]):
         sentences.append(f"No reference cell has {listed(alone['target'], 5)}, so the motif stands in for one.")
         if len(shared := alone.dropna(subset="shares_motif_with")):

@@ -1,5 +1,7 @@
 """What is said of each target before it is predicted: its references, its grade, and whether to call its peaks."""
 
+import math
+
 import numpy as np
 import pandas as pd
 
@@ -8,12 +10,14 @@ from epicast.epitome.dna.trust import motif_activity, motif_range
 from epicast.epitome.panel.view import ACCESSIBILITY, Panel
 from epicast.epitome.predictor import Predictor
 from epicast.epitome.trust.activity import activity
-from epicast.epitome.trust.grades import NO_BETTER, grade, precision_range, range_inputs
+from epicast.epitome.trust.calibration import Calibration
+from epicast.epitome.trust.grades import NO_BETTER, SHALLOW, grade, precision_range, range_inputs
 from epicast.epitome.trust.overlap import Overlap, overlaps
 from epicast.names import listed
 
 VALIDATED, ESTIMATED = "validated on this panel", "estimated from like targets"
 WITHOUT_DNA, FROM_OTHER_MOTIFS = "estimated from validation without DNA", "estimated from other factors' motifs"
+FROM_DEEPER, FROM_OTHER_METHOD = "that of deeper samples, and may be too high", "estimated by the default method's rule"
 INACTIVE = "the cell seems to lack this factor"
 LOSES = "it is predicted no better than by the references' average"
 
@@ -40,11 +44,11 @@ def _assess(
     expected = precision_range(range_inputs(target, calibration, point, len(references), overlap, depth))
     usual = precision_range(range_inputs(target, calibration, calibration.best_point, len(references), overlap, depth))
     word = grade(calibration, usual)
-    out_of_reach = _out_of_reach(precision, calibration.measured)
+    out_of_reach = _out_of_reach(precision, calibration)
     reasons = {INACTIVE: active == "no", LOSES: word == NO_BETTER, out_of_reach: asked is None}
     is_measured, is_own_reference = calibration.measured and asked is not None, predictor.same_as in references
     has_range = asked is not None and not is_own_reference
-    basis = VALIDATED if calibration.measured else ESTIMATED
+    basis = _basis(predictor, VALIDATED if calibration.measured else ESTIMATED)
     return {
         "target": target,
         "references": len(references),
@@ -63,15 +67,25 @@ def _assess(
     }
 
 
-def _out_of_reach(precision: float | None, measured: bool) -> str:
-    return f"a precision of {precision} was not {'reached' if measured else 'measured'} on this panel"
+def _basis(predictor: Predictor, usual: str) -> str:
+    """The rule of the ranges was fitted for one method, and down to one depth."""
+    if predictor.query[ACCESSIBILITY].peaks_per_megabase < SHALLOW:
+        return FROM_DEEPER
+    return usual if predictor.model.method.name == "default" else FROM_OTHER_METHOD
+
+
+def _out_of_reach(precision: float | None, calibration: Calibration | None = None) -> str:
+    if calibration is None or not calibration.measured:
+        return f"a precision of {precision} was not measured on this panel"
+    highest = math.floor(100 * max(calibration.precision)) / 100
+    return f"a precision of {precision} was not reached on this panel, where the highest is {highest}"
 
 
 def _assess_by_motif(
     predictor: Predictor, stage: DnaStage, target: str, active: str, precision: float | None
 ) -> dict[str, object]:
     active, expected = active if active == "yes" else motif_activity(stage, target), motif_range(stage, target)
-    reasons = {INACTIVE: active == "no", _out_of_reach(precision, False): precision is not None}
+    reasons = {INACTIVE: active == "no", _out_of_reach(precision): precision is not None}
     return {
         "target": target,
         "references": 0,
@@ -83,7 +97,7 @@ def _assess_by_motif(
         "grade": grade(stage.model.calibration, expected),
         "precision_low": np.nan if precision else expected.low,
         "precision_high": np.nan if precision else expected.high,
-        "precision_basis": FROM_OTHER_MOTIFS,
+        "precision_basis": _basis(predictor, FROM_OTHER_MOTIFS),
         "no_peaks_because": next((reason for reason, holds in reasons.items() if holds), None),
         "references_by_chromosome": "none",
         "no_value": _places_without_value(predictor, target),
@@ -97,8 +111,9 @@ def _with_motif(row: dict[str, object], stage: DnaStage, target: str) -> dict[st
         return row
     relatives = stage.library.relatives(target) if target in stage.library else []
     row |= {"motif": f"{motif.id} ({motif.name})", "shares_motif_with": listed(relatives, 10) if relatives else None}
+    row |= {"validation_precision": np.nan, "validation_recall": np.nan}
     if row["precision_basis"] == VALIDATED:
-        row |= {"precision_basis": WITHOUT_DNA, "validation_precision": np.nan, "validation_recall": np.nan}
+        row["precision_basis"] = WITHOUT_DNA
     if target in stage.panel.targets and (unmeasured := _unmeasured(stage.panel, target)):
         word = grade(stage.model.calibration, motif_range(stage, target))
         row["motif_alone_on"] = f"{listed(unmeasured, 25)} (graded {word})"
