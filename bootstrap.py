@@ -16,7 +16,7 @@ ENVIRONMENT = ROOT / ".venv"
 DEVELOPMENT = ".[test,dask,kipoi,galaxy,reads]"
 TASKS = {
     "demo": (".", [["epicast", "demo", "-o", "demo"]]),
-    "test": (DEVELOPMENT, [["pytest"]]),
+    "test": (DEVELOPMENT, [["pytest", "--numprocesses=auto", "--maxprocesses=4", "--dist=loadfile"]]),
     "lint": (DEVELOPMENT, [["ruff", "check"], ["ruff", "format", "--check"], ["mypy"]]),
 }
 

@@ -76,5 +76,12 @@ def encode_panel(real_data, tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
+def public_panel(real_data, private_cache):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("EPICAST_MIRROR", str(real_data / "peaks"))
+        return epitome.open_panel("encode-hg19")
+
+
+@pytest.fixture(scope="session")
 def signal(test_data):
     return test_data / "signal"

@@ -66,7 +66,7 @@ def test_a_job_does_not_resume_with_another_blacklist(peak_panel, query_file, si
     other = epitome.build_panel(simulated / "sheet.tsv", peak_panel.genome, tmp_path / "b.h5", blacklist=regions[:5])
     job = {"samples": {"a": query_file}, "targets": ["CTCF"], "regions": regions, "output": tmp_path / "out"}
     epitome.predict_samples(panel=peak_panel, **job)
-    with pytest.raises(EpicastError, match="other settings.*blacklist"):
+    with pytest.raises(EpicastError, match="other settings.*panel"):
         epitome.predict_samples(panel=other, **job)
 
 

@@ -61,12 +61,21 @@ def test_epitome_on_the_real_panel(entry, cli, encode_panel, real_data, mixed_in
     peaks = real_data / "other-queries" / "GM12878-DS10671.hotspot.twopass.fdr0.05.merge.bed.gz"
     anchors = pd.read_csv(peaks, sep="\t", header=None)
     intervals = mixed_intervals(anchors[anchors[0].isin(["chr19", "chr21", "chr22"])])
-    cli(
-        "epitome", "predict", peaks, "--panel", encode_panel.path, "--regions", intervals, "--no-report", "-o", tmp_path
-    )
+    options = ["--panel", encode_panel.path, "--regions", intervals, "--no-report"]
+    options += [f"--target={target}" for target in encode_panel.targets]
+    cli("epitome", "predict", peaks, *options, "-o", tmp_path)
     arguments = {"intervals_file": intervals, "peaks_file": peaks, "panel": encode_panel.path}
     for name in ("CTCF", "all"):
         assert_same(entry(f"Epitome/{name}"), arguments, tmp_path / "scores.tsv", atol=ONE_ROUNDING_STEP)
+
+
+def test_a_factor_that_the_cell_lacks_gets_a_warning(entry, public_panel, real_data, tmp_path, caplog):
+    (tmp_path / "intervals.bed").write_text("chr22\t20000000\t20001000\n")
+    b_cells = real_data / "atac" / "GM11906.scATAC-pooled.narrowPeak.gz"
+    arguments = {"intervals_file": tmp_path / "intervals.bed", "peaks_file": b_cells, "panel": public_panel.path}
+    for name in ("PAX5", "GATA1"):
+        entry(f"Epitome/{name}").pipeline.predict(arguments)
+    assert "seems to lack GATA1" in caplog.text and "lack PAX5" not in caplog.text
 
 
 def compare_ocelot(entry, cli, panel, tracks, intervals, folder):

@@ -17,6 +17,7 @@ from kipoi.data import BatchIterator
 from kipoi.metadata import GenomicRanges
 from kipoi.model import BaseModel
 from kipoi.specs import example_kwargs
+from kipoi_utils.data_utils import numpy_collate_concat
 from kipoi_utils.utils import classproperty
 
 from epicast.errors import EpicastError
@@ -27,10 +28,17 @@ from epicast.kipoi.ragged import Block, ragged_batches
 FURTHER_EXAMPLE_ARGUMENTS = "example/arguments.json"
 
 
+def _joined_batches(batches: list[dict[str, np.ndarray]]) -> dict[str, Any]:
+    """h5py cannot write an array of arrays that happen to be equally long, but it can write a list of them."""
+    joined = numpy_collate_concat(batches)
+    return joined | {name: list(values) for name, values in joined.items() if values.dtype == object}
+
+
 def _repair_kipoi() -> None:
     """Kipoi imports a model before it opens any output, which is the moment for these."""
     # Its HDF5 writer uses two names that NumPy 2 dropped.
     writers.np = SimpleNamespace(**vars(np) | {"string_": np.bytes_, "unicode_": np.str_})
+    writers.numpy_collate_concat = _joined_batches
     # Its command line silences every logger but its own.
     for handler in logging.getLogger("kipoi").handlers:
         if not isinstance(handler, logging.NullHandler):

@@ -11,9 +11,11 @@ from kipoi.data import kipoi_dataloader
 from epicast.epitome import load_model, open_panel
 from epicast.epitome.model import PRETRAINED
 from epicast.epitome.panel.peaks import BIN_SIZE, bin_count, mark_spans
+from epicast.epitome.panel.view import ACCESSIBILITY
 from epicast.epitome.predictor import LOG_ODDS, create_predictor
 from epicast.epitome.scope import read_scope
 from epicast.epitome.segments import region_scores
+from epicast.epitome.trust.activity import activity
 from epicast.epitome.trust.calibration import score_feature_rows
 from epicast.kipoi.base import IntervalLoader, IntervalModel, cells_argument, path_argument, signature, tracks_argument
 from epicast.kipoi.ragged import COLUMN, FEATURES, Block, unpack
@@ -79,7 +81,7 @@ class Dataloader(IntervalLoader):
         model, references = load_model(weights), open_panel(path_argument("panel", panel))
         self._targets = list(targets or model.targets)
         hidden = cells_argument(exclude_cells)
-        # As on the command line, asking for all targets means those that the panel has.
+        # Asking for all targets means those that the panel has.
         named = self._targets if len(self._targets) == 1 else ()
         genome = None if fasta_file is None else path_argument("fasta_file", fasta_file)
         predictor = create_predictor(references, model, named, hidden, genome)
@@ -89,6 +91,9 @@ class Dataloader(IntervalLoader):
         self._predictor = predictor.with_targets([name for name in self._targets if name not in lacking]).with_files(
             path_argument("peaks_file", peaks_file), tracks_argument(tracks), chain
         )
+        active = activity(self._predictor.query[ACCESSIBILITY], self._predictor.panel, self._predictor.targets)
+        if inactive := [target for target, word in active.items() if word == "no"]:
+            log.warning("The cell seems to lack %s, whose scores then only show where it could bind.", listed(inactive))
         scope = read_scope(references, (), path_argument("intervals_file", intervals_file), chain)
         assert scope.regions is not None
         self._start(

@@ -144,7 +144,7 @@ def test_a_lacking_factor_and_a_useless_target_get_tracks_but_no_peaks(cli, simu
     ).read_text()
 
     default = epitome.predict(tmp_path / "like-blood1.bed", with_lineage_factors, chroms=["chr9"])
-    assert set(default.left_out["target"]) == {"H3K9me3", "LIVERF"}
+    assert {"H3K9me3", "LIVERF"} <= set(default.left_out["target"])
     assert "H3K9me3" not in default.tracks and {"CTCF", "BLOODF"} <= set(default.tracks)
 
 

@@ -68,6 +68,10 @@ def prediction_report(
         caption = f"Predicted {target}, above this sample's open chromatin and the nearest references' measured peaks."
         with report.figure(f"locus{number + 1}" if number else "locus", caption, (9, 3.2)) as figure:
             _draw_locus(figure, predictor.with_targets([target]), peaks[target], list(nearest.index))
+    report.heading("Where each target was measured")
+    report.paragraph("These reference cells have a ChIP-seq of the target. Some experiments lack some chromosomes.")
+    headings = {"target": "Target", "references_by_chromosome": "Reference cells"}
+    report.table(ranked[list(headings)].rename(columns=headings), sortable=True)
     describe_run(report, sample, predictor, nearest, notes)
     return report
 
@@ -89,7 +93,8 @@ def _opening(predictor: Predictor, ranked: pd.DataFrame, left_out: pd.DataFrame)
         grades = called["grade"].value_counts()
         counts = ", ".join(f"{grades[word]} {word}" for word in GRADES if word in grades)
         sentences.append(f"Epitome called peaks for {len(called)} target(s), whose predictions are graded {counts}.")
-        sentences.append(f"The most reliable: {listed(called['target'][:5])}.")
+        if len(reliable := called["target"][called["grade"] != "poor"]):
+            sentences.append(f"The most reliable: {listed(reliable[:5])}.")
         if (called["precision_basis"] == FROM_DEEPER).any():
             sentences.append("The sample has fewer peaks than any that was measured, so the grades may be too high.")
     if predictor.dna and len(alone := ranked[ranked["references"] == 0]):
@@ -122,7 +127,7 @@ def _target_table(ranked: pd.DataFrame) -> pd.DataFrame:
             _in_words(row) if pd.notna(row["precision_low"]) else "" for _, row in ranked.iterrows()
         ],
         "That range is": ranked["precision_basis"],
-        "Reference cells": ranked["references_by_chromosome"],
+        "Reference cells": ranked["references"],
         "Remarks": ["; ".join(row.dropna()) for _, row in ranked[["no_peaks_because", "no_value"]].iterrows()],
     }
     return pd.DataFrame(columns)

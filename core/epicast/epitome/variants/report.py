@@ -67,17 +67,19 @@ def _label(variant: pd.Series) -> str:
 
 def _opening(ranked: pd.DataFrame, top: pd.DataFrame) -> list[str]:
     is_clear = (ranked["binding"] >= _LIKELY_BOUND) & (ranked["effect"].abs() >= _CLEAR_EFFECT)
+    clear = ranked.index[is_clear].nunique()
+    found = f"{clear:,} clearly change" if clear > 1 else f"{'one' if clear else 'none'} clearly changes"
     sentences = [
-        f"Of {ranked.index.nunique():,} alleles, {ranked.index[is_clear].nunique():,} clearly change the motif of a "
-        f"factor that may well bind there in this cell (binding from {_LIKELY_BOUND}, effect from ±{_CLEAR_EFFECT})."
+        f"Of {ranked.index.nunique():,} alleles, {found} the motif of a factor that may well bind there in this cell "
+        f"(a probability of at least {_LIKELY_BOUND}, and an effect of at least ±{_CLEAR_EFFECT})."
     ]
     if len(top):
         best = top.iloc[0]
         verb = "hardly changes" if abs(best["effect"]) < 0.1 else "weakens" if best["effect"] < 0 else "strengthens"
         family = "" if pd.isna(best["shares_motif_with"]) else " or a factor like it"
         sentences.append(
-            f"The first, {_label(best)}, {verb} a site of {best['target']}{family}, whose predicted binding is graded "
-            f"{best['grade']}."
+            f"The top of the ranking, {_label(best)}, {verb} a site of {best['target']}{family}, whose predicted "
+            f"binding is graded {best['grade']}."
         )
     return [
         *sentences,
