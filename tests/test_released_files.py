@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 
 from epicast import epitome, ocelot
+from epicast.io import containers
 
 FOLDERS = sorted((Path(__file__).parent / "released").iterdir())
 
@@ -29,3 +30,10 @@ def test_they_open_and_give_the_same_predictions(cli, folder, tool, method):
     np.testing.assert_allclose(predictions(folder, tool, method), expected, rtol=1e-3, atol=2e-4)
     assert f"method: {method}" in cli("info", folder / f"{tool}-{method}.h5")
     assert "format version: " in cli("info", folder / f"{tool}-panel.h5")
+
+
+def test_the_newest_folder_holds_every_format_that_this_release_writes():
+    cards = [containers.describe(file) for file in FOLDERS[-1].glob("*.h5")]
+    frozen = {card["kind"]: card["format_version"] for card in cards}
+    # Users cannot save a DNA model: it only comes with the package.
+    assert frozen | {"Epitome DNA model": 1} == containers.FORMAT_VERSIONS
