@@ -20,15 +20,13 @@ from epicast.simulation.peaks import Tissue
 AUTOSOMES = [f"chr{number}" for number in range(1, 23)]
 
 
-def bins_the_original_scores(panel: epitome.Panel) -> dict[str, int]:
-    """By target: the autosomes' bins with an accessibility or target peak in one of the target's cells."""
-    counts = dict.fromkeys(panel.targets, 0)
-    for chromosome in map(panel.read, AUTOSOMES):
-        for target in counts:
-            cells = panel.references(target)
-            tracks = (chromosome.of(assay).get(cell) for assay in (ACCESSIBILITY, target) for cell in cells)
-            counts[target] += int(marked_bins((peaks for peaks in tracks if peaks is not None), chromosome.bins).sum())
-    return counts
+def bins_the_original_scores(panel: epitome.Panel, target: str) -> int:
+    """The autosomes' bins with an accessibility or target peak in one of the target's cells."""
+    count, cells = 0, panel.references(target)
+    for chromosome in map(panel.only_assays([target]).read, AUTOSOMES):
+        tracks = (chromosome.of(assay).get(cell) for assay in (ACCESSIBILITY, target) for cell in cells)
+        count += int(marked_bins((peaks for peaks in tracks if peaks is not None), chromosome.bins).sum())
+    return count
 
 
 def time_original(python: Path, panel: epitome.Panel, folder: Path) -> dict[str, float]:
@@ -69,9 +67,9 @@ def save_entries(bigwig: Path, output: Path) -> None:
 
 
 def read_and_write(query: str, panel: str, entries: str, output: str) -> None:
-    """The floor of predicting: read the query and the panel, and write as many bigWig entries."""
+    """The floor of predicting: read the query and the tracks that CTCF needs, and write as many bigWig entries."""
     pd.read_csv(query, sep="\t", header=None)
-    opened, stored = epitome.open_panel(panel), np.load(entries)
+    opened, stored = epitome.load_model().method.view(epitome.open_panel(panel), ["CTCF"]), np.load(entries)
     with bigwig_writer(output, opened.genome) as writer:
         for chrom in opened.genome.names:
             opened.read(chrom)

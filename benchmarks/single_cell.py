@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 
 from epicast import epitome
-from epicast.epitome.evaluation import candidate_scores
+from epicast.epitome.evaluation import bin_scores
 from epicast.epitome.metrics import auprc
 from epicast.epitome.predictor import create_predictor
 from epicast.io.sheets import read_sheet
@@ -46,10 +46,10 @@ def main(chrom="chr7"):
     for cell, queries in simulated_queries().items():
         predictor = create_predictor(panel, epitome.train(panel, CASES[cell], exclude_cells=[cell]))
         for name, peaks in queries.items():
-            for target, table in candidate_scores(predictor.with_files(peaks), panel, cell, [chrom]).items():
+            for target, table in bin_scores(predictor.with_files(peaks), panel, cell, [chrom]).items():
                 row = rows.setdefault((cell, target), {})
-                row[name] = auprc(table["observed"].to_numpy(), table["default"].to_numpy())
-                row[f"{name}_mean"] = np.mean(table["default"])
+                row[name] = auprc(table["observed"].to_numpy(), table["default"].to_numpy(), table["bins"].to_numpy())
+                row[f"{name}_mean"] = np.average(table["default"], weights=table["bins"])
     table = pd.DataFrame(rows).T
     table["shallow/deep probability"] = table["shallow_mean"] / table["deep_mean"]
     table.loc[("mean", ""), :] = table.mean()

@@ -13,42 +13,45 @@ from pathlib import Path
 import epitome_speed
 import ocelot_speed
 import pandas as pd
-from timing import HERE, galaxy, kipoi, measure, python, record, rows, warm_up
+from timing import HERE, Galaxy, best_of_three, galaxy, kipoi, measure, python, record, rows, warm_up
 
 from epicast import epitome
+from epicast.genome.chromosomes import Genome
+from epicast.simulation import reads
 
 DATA = Path(os.environ.get("EPICAST_DATA", HERE.parents[1] / "shared" / "data")).resolve()
 SIMULATED = HERE.parent / "test-data"
 # A query that no design was chosen on.
 QUERY = DATA / "other-queries" / "GM12878-DS10671.hotspot.twopass.fdr0.05.merge.bed.gz"
-PEAK_PANEL = f"epicast epitome panel {DATA}/peaks.tsv --genome {DATA}/hg19/hg19.chrom.sizes -o peaks.h5"
+ATAC, MARROW = DATA / "atac" / "GM11906.scATAC-pooled.narrowPeak.gz", DATA / "bone-marrow-scatac"
+GENOME, VARIANTS = DATA / "hg19" / "chr20-chr22.2bit", DATA / "ctcf-variants" / "variants.vcf"
+FLANKS, FRAGMENTS = VARIANTS.with_name("flanks.fa"), 1_000_000
+PEAK_PANEL = "epicast install encode-hg19 -o peaks.h5"
 PLAIN_PATH_BINS = 40_000
 
 
 def time_epitome(options: argparse.Namespace) -> None:
     measure("epicast --help", "epicast --help")
-    measure("Epitome panel, 145 files", PEAK_PANEL)
-    panel, training, one, every = epitome.open_panel("peaks.h5"), None, None, None
+    warm_up(PEAK_PANEL)
+    panel, training, one = epitome.open_panel("peaks.h5"), None, None
     if options.original:
         theirs = epitome_speed.time_original(options.original, panel, Path("original"))
-        bins = epitome_speed.bins_the_original_scores(panel)
         training = theirs["training_seconds"]
-        one, every = (count / theirs["bins_per_second"] for count in (bins["CTCF"], sum(bins.values())))
-        print(f"The original: {theirs}; {one:.0f} s for CTCF, {every:.0f} s for all targets.", flush=True)
+        one = epitome_speed.bins_the_original_scores(panel, "CTCF") / theirs["bins_per_second"]
+        print(f"The original: {theirs}; {one:.0f} s for CTCF.", flush=True)
 
     predict = f"epicast epitome predict {QUERY} --panel peaks.h5"
     warm_up(f"{predict} --target CTCF -o first")
     epitome_speed.save_entries(Path("first/CTCF.bigWig"), Path("entries.npz"))
     floor_call = f"read_and_write('{QUERY}', 'peaks.h5', 'entries.npz', 'floor.bw')"
-    floor = measure("Epitome's floor", python(f"from epitome_speed import *; {floor_call}"))
+    floor = best_of_three("Epitome's floor", python(f"from epitome_speed import *; {floor_call}"))
     for method in ("default", "paper"):
         train = f"epicast epitome train --panel peaks.h5 --target CTCF --exclude-cell K562 --method {method}"
         measure(f"Epitome train, {method}", f"{train} -o {method}.h5", training)
-    measure("Epitome genome, one target", f"{predict} --target CTCF -o one", one, floor)
+    best_of_three("Epitome genome, one target", f"{predict} --target CTCF -o one", one, floor)
     call = f"epitome.predict('{QUERY}', 'peaks.h5', targets=['CTCF'], output='api')"
-    measure("Epitome genome, one target, Python", python(f"from epicast import epitome; {call}"), one, floor)
+    best_of_three("Epitome genome, one target, Python", python(f"from epicast import epitome; {call}"), one, floor)
     measure("Epitome genome, one target, paper", f"{predict} --model paper.h5 -o paper", one)
-    measure("Epitome genome, all targets", f"{predict} -o all", every)
     measure("Kipoi's own start", "kipoi --help")
     for count in (1000, 200_000):
         regions = epitome_speed.write_regions(panel.genome, count, Path(f"{count}.bed").resolve())
@@ -56,13 +59,64 @@ def time_epitome(options: argparse.Namespace) -> None:
         measure(job, f"{predict} --target CTCF --regions {regions} -o regions")
         measure(f"{job}, Python", python(f"from epicast import epitome; epitome.{call}"))
         measure(f"{job}, Kipoi", kipoi("Epitome/CTCF", intervals_file=regions, peaks_file=QUERY, panel=panel.path))
+    loader = {"intervals_file": Path("1000.bed").resolve(), "peaks_file": QUERY, "panel": panel.path}
+    measure("Epitome 1,000 regions, all targets", f"{predict} --regions 1000.bed -o regions")
+    measure("Epitome 1,000 regions, all targets, Kipoi", kipoi("Epitome/all", **loader))
+    warm_up(kipoi("Epitome/CTCF", **loader, fasta_file=GENOME))
+    measure("Epitome 1,000 regions with DNA, Kipoi", kipoi("Epitome/CTCF", **loader, fasta_file=GENOME))
+    questions = _questions()
+    for job, (arguments, call) in questions.items():
+        command = f"epicast epitome {arguments} --panel peaks.h5 -o"
+        warm_up(f"{command} 'first {job}'")
+        measure(job, f"{command} '{job}'")
+        measure(f"{job}, Python", python(f"from epicast import epitome; epitome.{call}, output='{job} API')"))
     if options.galaxy:
         with galaxy(options.galaxy) as server:
-            inputs = {"peaks": server.upload(QUERY, "bed"), "panel|dataset": server.upload(panel.path, "h5")}
-            inputs["target"], tool = "CTCF", "epicast_epitome_predict"
-            server.measure("Epitome genome, one target, Galaxy", tool, inputs, one)
-            inputs["regions"] = server.upload(Path("1000.bed"), "bed")
-            server.measure("Epitome 1,000 regions, Galaxy", tool, inputs)
+            _time_epitome_in_galaxy(server, one)
+
+
+def _questions() -> dict[str, tuple[str, str]]:
+    """By job, the command's arguments, and the Python call without its end."""
+    Path("two.csv").write_text(f"cell,file\nDNase,{QUERY}\nATAC,{ATAC}\n")
+    genome = Genome({"chr9": epitome.open_panel("peaks.h5").genome.sizes["chr9"]})
+    reads.write_bam(reads.simulate_fragments(QUERY, genome, FRAGMENTS), genome, Path("reads.bam"))
+    ctcf = "'peaks.h5', None, ['CTCF']"
+    return {
+        "DNA": (f"predict {QUERY} --target CTCF --fasta {GENOME}", f"predict('{QUERY}', {ctcf}, fasta='{GENOME}'"),
+        "BAM": ("predict reads.bam --target CTCF", f"predict('reads.bam', {ctcf}"),
+        "variants": (
+            f"variants {VARIANTS} {QUERY} --fasta {FLANKS}",
+            f"rank_variants('{VARIANTS}', '{QUERY}', 'peaks.h5', '{FLANKS}'",
+        ),
+        "compare": ("compare two.csv", "compare_samples('two.csv', 'peaks.h5'"),
+        "markers": (
+            f"clusters {MARROW} --clusters {MARROW}/labels.tsv --markers-only",
+            f"predict_clusters('{MARROW}', '{MARROW}/labels.tsv', 'peaks.h5', markers_only=True",
+        ),
+    }
+
+
+def _time_epitome_in_galaxy(server: Galaxy, original: float | None) -> None:
+    panel, peaks = {"panel|dataset": server.upload(Path("peaks.h5"), "h5")}, server.upload(QUERY, "bed")
+    ctcf, tool = panel | {"peaks": peaks, "target": "CTCF"}, "epicast_epitome_predict"
+    server.measure("Epitome genome, one target, Galaxy", tool, ctcf, original)
+    server.measure("Epitome 1,000 regions, Galaxy", tool, ctcf | {"regions": server.upload(Path("1000.bed"), "bed")})
+    server.measure("BAM, Galaxy", tool, ctcf | {"peaks": server.upload(Path("reads.bam"), "bam")})
+    own_genome = {"fasta|source": "history", "fasta|dataset": server.upload(GENOME, "twobit")}
+    server.measure("DNA, Galaxy", tool, ctcf | own_genome)
+    variants = {"vcf": server.upload(VARIANTS, "vcf"), "peaks": peaks, "fasta|dataset": server.upload(FLANKS, "fasta")}
+    server.measure("variants, Galaxy", "epicast_epitome_variants", panel | own_genome | variants)
+    samples = server.collect({"DNase": peaks, "ATAC": server.upload(ATAC, "bed")})
+    server.measure("compare, Galaxy", "epicast_epitome_compare", panel | {"samples": samples})
+    cells = {
+        "matrix": server.upload(MARROW / "matrix.mtx.gz", "mtx"),
+        "features": server.upload(MARROW / "peaks.bed", "bed"),
+        "barcodes": server.upload(MARROW / "barcodes.tsv", "txt"),
+        "clusters|source": "history",
+        "clusters|dataset": server.upload(MARROW / "labels.tsv", "tabular"),
+        "markers_only": True,
+    }
+    server.measure("markers, Galaxy", "epicast_epitome_clusters", panel | cells)
 
 
 def time_beside_release(options: argparse.Namespace) -> None:
@@ -72,12 +126,13 @@ def time_beside_release(options: argparse.Namespace) -> None:
     versions = {"release": options.release, "now": HERE.parent}
     seconds: dict[str, float] = {}
     for version, checkout in versions.items():
-        settings = f"PYTHONPATH={checkout}/core EPICAST_CACHE={Path(version).resolve()} EPICAST_MIRROR={DATA}/peaks"
+        settings = f"PYTHONPATH={checkout}/core EPICAST_CACHE={Path(version).resolve()}"
         command = f"env {settings} {sys.executable} -c 'from epicast.cli.main import main; main()'"
         predict = f"{command} epitome predict {QUERY} --panel encode-hg19"
+        warm_up(f"{command} install encode-hg19 -o {version}.h5")
         measure(f"Public panel, {version}", f"{command} install encode-hg19")
-        warm_up(f"{predict} --target CTCF -o first-{version}")
-        seconds["one"] = measure(
+        measure(f"First prediction, {version}", f"{predict} --target CTCF -o first-{version}")
+        seconds["one"] = best_of_three(
             f"One target, {version}", f"{predict} --target CTCF -o one-{version}", seconds.get("one")
         )
         full = measure(f"Full job, {version}", f"{predict} -o all-{version}")
@@ -146,7 +201,6 @@ def time_others(options: argparse.Namespace) -> None:
     """Every other command, once, on the real panels where there are real data for it."""
     warm_up(PEAK_PANEL)
     epitome_speed.write_regions(epitome.open_panel("peaks.h5").genome, 1000, Path("1000.bed"))
-    Path("two.csv").write_text("cell,file\n" + "".join(f"{f.name[:8]},{f}\n" for f in QUERY.parent.glob("*.gz")))
     peaks, signal = "--panel peaks.h5 --target CTCF", "--panel signal.h5 --mark H3K4me1 --cell E003"
     chain, cells = SIMULATED / "chain", SIMULATED / "single-cell"
     warm_up(f"epicast epitome panel {SIMULATED}/peaks/sheet.tsv --genome {SIMULATED}/peaks/genome.sizes -o toy.h5")
@@ -157,7 +211,6 @@ def time_others(options: argparse.Namespace) -> None:
         f"epitome references {peaks} --cell K562",
         f"epitome width {peaks} --cell K562",
         f"epitome shapley {peaks} --cell K562 --assay H3K27ac",
-        f"epitome compare two.csv {peaks}",
         f"epitome explain {QUERY} {peaks} --regions 1000.bed",
         f"epitome clusters {cells} --clusters {cells}/clusters.csv --panel toy.h5",
         f"chain {chain}/ref.tsv {chain}/scores.tsv --labels {chain}/labels.txt",
@@ -193,7 +246,8 @@ def main() -> None:
     parser.add_argument("--bases", type=int, default=10**9, help="Size of Ocelot's simulated genome.")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
-        os.environ.update(EPICAST_CACHE=f"{scratch}/cache", HOME=scratch)
+        caches = {name: f"{scratch}/{name}" for name in ("EPICAST_CACHE", "NUMBA_CACHE_DIR", "MPLCONFIGDIR")}
+        os.environ.update(caches, HOME=scratch, EPICAST_MIRROR=str(DATA / "peaks"))
         try:
             for part in options.only or PARTS:
                 os.chdir(tempfile.mkdtemp(dir=scratch))

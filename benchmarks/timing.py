@@ -2,6 +2,7 @@
 
 import json
 import logging
+import os
 import shlex
 import subprocess
 import sys
@@ -47,6 +48,14 @@ def measure(job: str, command: str, original: float | None = None, floor: float 
     return record(job, seconds, max(samples) or None, original, floor)
 
 
+def best_of_three(job: str, command: str, original: float | None = None, floor: float | None = None) -> float:
+    """For short jobs, whose single times vary too much for a ratio."""
+    for _ in range(3):
+        measure(job, command, original, floor)
+    rows[-3:] = [min(rows[-3:], key=lambda row: row["seconds"])]
+    return rows[-1]["seconds"]
+
+
 def warm_up(command: str) -> None:
     """Run untimed what compiles kernels or calibrates a model, which happens once."""
     subprocess.run(shlex.split(command), check=True, capture_output=True)
@@ -76,11 +85,14 @@ class Galaxy:
         self._wait(submitted)
         return {"src": "hda", "id": submitted["outputs"][0]["id"]}
 
+    def collect(self, datasets: dict[str, dict[str, str]]) -> dict[str, str]:
+        members = [{"name": name, **dataset} for name, dataset in datasets.items()]
+        description = {"name": "Samples", "collection_type": "list", "element_identifiers": members}
+        return {"src": "hdca", "id": self._api.histories.create_dataset_collection(self._history, description)["id"]}
+
     def measure(self, job: str, tool: str, inputs: dict[str, object], original: float | None = None) -> None:
-        """Time the second of two runs. The first fills the server's caches."""
-        for _ in range(2):
-            started = time.perf_counter()
-            self._wait(self._api.tools.run_tool(self._history, tool, inputs | {"panel|source": "history"}))
+        started = time.perf_counter()
+        self._wait(self._api.tools.run_tool(self._history, tool, inputs | {"panel|source": "history"}))
         record(job, time.perf_counter() - started, None, original, None)
 
     def _wait(self, submitted: dict) -> None:
@@ -90,11 +102,13 @@ class Galaxy:
 @contextmanager
 def galaxy(environment: Path) -> Iterator[Galaxy]:
     sys.path.append(str(HERE.parent))
-    from galaxy_tools.local import examples, server
+    from galaxy_tools.local import server
 
-    examples.write_examples()
     server.install(environment)
     with tempfile.TemporaryDirectory() as state:
-        slots = {"GALAXY_SLOTS": str(psutil.cpu_count())}
-        with server.running(environment, Path(state), 0, slots) as running:
+        # Jobs share the kernels and calibrations that the command line has made already.
+        variables = {name: os.environ[name] for name in ("EPICAST_CACHE", "NUMBA_CACHE_DIR", "MPLCONFIGDIR")}
+        with server.running(
+            environment, Path(state), 0, variables | {"GALAXY_SLOTS": str(psutil.cpu_count())}
+        ) as running:
             yield Galaxy(running.url, running.key)

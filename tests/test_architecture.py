@@ -66,3 +66,12 @@ def test_no_modules_import_each_other_in_a_circle():
 
 def test_no_folder_has_more_than_14_modules():
     assert not [str(init.parent) for init in PACKAGE.rglob("__init__.py") if len(list(init.parent.glob("*.py"))) > 14]
+
+
+def test_scripts_and_benchmarks_import_only_what_exists():
+    """No test runs most of them, so a renamed function would go unnoticed."""
+    root = Path(__file__).parent.parent
+    for file in [*root.glob("scripts/*.py"), *root.glob("benchmarks/*.py")]:
+        for node in ast.walk(ast.parse(file.read_text())):
+            if isinstance(node, ast.ImportFrom) and node.module.startswith("epicast"):
+                exec(ast.unparse(node), {})

@@ -10,7 +10,7 @@ import pandas as pd
 import pytest
 
 from epicast import EpicastError, epitome
-from epicast.epitome.completion import read_samples
+from epicast.io.sheets import read_samples
 from epicast.names import canonical_assay
 
 

@@ -23,9 +23,9 @@ from epicast.genome.regions import result_table
 from epicast.io.outputs import atomic_file, atomic_folder, write_table
 from epicast.io.pipes import rereadable
 from epicast.io.resuming import fingerprint, resumable_folder
-from epicast.io.sheets import listed_assay, listed_file, read_table
+from epicast.io.sheets import read_samples
 from epicast.io.text import StrPath
-from epicast.names import ACCESSIBILITY_ASSAYS, file_stem, find_name, listed, name_key
+from epicast.names import file_stem, find_name, listed
 from epicast.peak_calling import CALLED_PEAKS, keep_peaks, needs_calling, peaks_from
 
 log = logging.getLogger(__name__)
@@ -74,38 +74,6 @@ class SamplePredictions:
         if self.regions is None or self.scores is None:
             raise EpicastError("Only a prediction for regions has a table of scores.")
         return self.regions, self.scores
-
-
-def read_samples(sheet: StrPath) -> dict[str, Path]:
-    """Each sample's accessibility peak file, from a sheet with the columns `cell` and `file`, in its order.
-
-    Rows of other assays, such as a sample's ChIP-seq, are left out and named.
-    """
-    samples: dict[str, Path] = {}
-    others: dict[int, dict[str, str]] = {}
-    for line, row in read_table(sheet, ("cell", "file"), "a sample sheet").items():
-        if listed_assay(sheet, line, row.get("assay") or "ATAC") not in ACCESSIBILITY_ASSAYS:
-            others[line] = row
-        elif name_key(row["cell"]) in map(name_key, samples):
-            raise EpicastError(f"{sheet}, line {line}: '{row['cell']}' is listed twice. Give each sample its own name.")
-        else:
-            samples[row["cell"]] = listed_file(sheet, line, row["file"])
-    if others:
-        kept = set(map(name_key, samples))
-        lost = dict.fromkeys(row["cell"] for row in others.values() if name_key(row["cell"]) not in kept)
-        log.warning(
-            "%s: left out the rows of %s, which are not ATAC, DNase or FAIRE.%s",
-            sheet,
-            listed(dict.fromkeys(row["assay"] for row in others.values())),
-            f" That leaves no prediction for {listed(lost)}." if lost else "",
-        )
-    return samples
-
-
-def read_groups(sheet: StrPath) -> dict[str, str]:
-    """The `group` of each sample that has one."""
-    rows = read_table(sheet, ("cell", "file"), "a sample sheet").values()
-    return {row["cell"]: row["group"] for row in rows if row.get("group")}
 
 
 def predict_samples(
@@ -170,9 +138,10 @@ def predict_samples(
         log.info("%d of %d samples are left to predict.", len(tasks), len(folders))
         list(map_tasks(job.write, tasks, "Samples", processes=True))
         result = _gather(job, {name: job.read(path) for name, path in folders.items()})
-        for target in result.targets if regions is not None else ():
-            with atomic_file(folder / f"{file_stem(target)}.tsv") as staged:
-                write_table(result.table(target), staged)
+        if regions is not None:
+            for target in result.targets:
+                with atomic_file(folder / f"{file_stem(target)}.tsv") as staged:
+                    write_table(result.table(target), staged)
         with atomic_file(folder / "summary.tsv") as staged:
             write_table(result.summary, staged)
     return result
@@ -214,12 +183,12 @@ class _Job:
 
     def is_finished(self, folder: Path) -> bool:
         files = [f"{file_stem(target)}.{suffix}" for target in self.predictor.targets for suffix in _SUFFIXES]
-        files += ["summary.tsv"] if self.scope.table is None else ["summary.tsv", "scores.tsv"]
+        files += ["summary.tsv"] if self.scope.regions is None else ["summary.tsv", "scores.tsv"]
         return all((folder / file).exists() for file in files)
 
     def read(self, folder: Path) -> _SampleResult:
         scores = None
-        if self.scope.table is not None:
+        if self.scope.regions is not None:
             scores = pd.read_csv(folder / "scores.tsv", sep="\t", low_memory=False)
             # A name that would run as a formula was written with a leading quote.
             scores = scores.rename(columns=lambda name: name.removeprefix("'"))

@@ -43,6 +43,7 @@ class Model:
     method: Method
     calibrations: dict[str, dict[str, Calibration]]
     card: dict[str, Any]
+    is_pretrained: bool = False
 
     @property
     def targets(self) -> list[str]:
@@ -51,6 +52,16 @@ class Model:
     @property
     def checksum(self) -> str:
         return hashlib.sha256(b"".join(weights.tobytes() for weights, _ in self.method.network.layers)).hexdigest()
+
+    def visible(self, panel: Panel, exclude_cells: Sequence[str] = ()) -> Panel:
+        """The panel without these cells, and without those that the model was trained without."""
+        panel = panel.without(exclude_cells)
+        return panel.without(cell for cell in self.card["excluded_cells"] if cell in panel.cells)
+
+    def default_targets(self, panel: Panel) -> list[str]:
+        """A user's model was trained for its own targets, but the pretrained one serves any that has a reference."""
+        offered = [*self.targets, *panel.targets] if self.is_pretrained else self.targets
+        return [target for target in dict.fromkeys(offered) if panel.references(target)]
 
     def save(self, path: StrPath) -> None:
         description = self.card | {
@@ -109,4 +120,4 @@ def load_model(model: Model | StrPath | None = None) -> Model:
         stored = card.pop("calibrations")
         by_panel = {card["panel_checksum"]: stored} if card["format_version"] == 1 else stored
         calibrations = {checksum: _from_json(own) for checksum, own in by_panel.items()}
-    return Model(method, calibrations, card)
+    return Model(method, calibrations, card, is_pretrained=model is None)

@@ -26,8 +26,7 @@ from epicast.genome.intervals import Intervals, source_name
 from epicast.genome.regions import result_table
 from epicast.io.text import StrPath
 from epicast.names import file_stem, is_histone, listed
-from epicast.peak_calling import CALLED_PEAKS, peaks_from
-from epicast.reporting.results import Results, job_results
+from epicast.reporting.results import job_results, write_tables
 
 log = logging.getLogger(__name__)
 
@@ -116,9 +115,7 @@ def predict(
     inputs = [peaks, panel, model, regions, liftover, fasta, motifs, *(tracks or {}).values()]
     with job_results(output, report, inputs) as results:
         predictor = create_predictor(panel, model, targets, exclude_cells, fasta, motifs)
-        kept = results.folder and results.folder / f"{CALLED_PEAKS}.narrowPeak"
-        peaks = peaks_from(peaks, None if liftover else predictor.panel.genome, kept)
-        predictor = predictor.with_files(peaks, tracks, liftover)
+        predictor = predictor.with_sample(peaks, tracks, liftover, results.folder)
         scope = read_scope(predictor.panel, chroms, regions, liftover)
         predictor, assessment, left_out = _choose_targets(predictor, assess(predictor, precision), bool(targets))
         prediction = replace(run_prediction(predictor, scope, assessment, results.folder), left_out=left_out)
@@ -133,10 +130,8 @@ def _choose_targets(
 ) -> tuple[Predictor, pd.DataFrame, pd.DataFrame]:
     """The predictor and the rows of the targets to predict, and the others' rows with their `reason`."""
     reason = assessment["no_peaks_because"].where(lambda reasons: reasons.isin([INACTIVE, LOSES]) & (not named))
-    is_given = assessment["target"].isin(predictor.query.keys() - {*predictor.model.method.similarity})
-    if named and is_given.any():
-        raise EpicastError(f"{listed(assessment['target'][is_given])} is both a target and one of the cell's tracks.")
-    reason = reason.mask(is_given, "the cell's own peaks were given")
+    wanted = predictor.without_given_targets(named).targets
+    reason = reason.where(assessment["target"].isin(wanted), "the cell's own peaks were given")
     left_out = assessment.drop(columns="no_peaks_because").assign(reason=reason)[reason.notna()].reset_index(drop=True)
     for cause, rows in left_out.groupby("reason"):
         log.warning("Left out %s: %s.", listed(rows["target"]), cause)
@@ -177,7 +172,7 @@ def run_prediction(predictor: Predictor, scope: Scope, assessment: pd.DataFrame,
     if scope.regions is not None:
         scores = result_table(scope.regions, {target: result.scores for target, result in results.items()})
     _note_missing_values(summary, scores, bins)
-    Results(folder, [], False).write_tables(summary=summary, scores=scores)
+    write_tables(folder, summary=summary, scores=scores)
     whole_tracks = {target: result.track for target, result in results.items() if result.track is not None}
     return Prediction(summary, {target: result.peaks for target, result in results.items()}, whole_tracks, scores)
 
@@ -196,7 +191,7 @@ def _one_pass(
     targets, sizes = predictor.targets, scope.genome.sizes
     peaks: dict[str, dict[str, Calls]] = {target: {} for target in targets}
     tracks: dict[str, dict[str, Segments]] = {target: {} for target in targets}
-    scores = {target: np.full(0 if scope.table is None else len(scope.table), np.nan, "f4") for target in targets}
+    scores = {target: np.full(scope.region_count, np.nan, "f4") for target in targets}
     bins_scored = dict.fromkeys(targets, 0)
     with ExitStack() as stack:
         files = {target: folder / f"{file_stem(target)}.bigWig" for target in targets} if folder else {}
@@ -211,7 +206,7 @@ def _one_pass(
                     writers[target].add_intervals(chrom, first * BIN_SIZE, stop * BIN_SIZE, values)
                 else:
                     tracks[target][chrom] = segments
-                if scope.rows is not None:
+                if scope.regions is not None:
                     scores[target][scope.rows[chrom]] = region_scores(
                         values, *segments.overlapping(*scope.spans(chrom))
                     )

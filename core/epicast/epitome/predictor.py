@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 import numpy as np
 
@@ -19,6 +20,7 @@ from epicast.errors import EpicastError
 from epicast.genome.intervals import Intervals, source_name
 from epicast.io.text import StrPath
 from epicast.names import listed
+from epicast.peak_calling import CALLED_PEAKS, peaks_from
 
 log = logging.getLogger(__name__)
 
@@ -44,8 +46,28 @@ class Predictor:
     def targets(self) -> list[str]:
         return list(self.calibrations)
 
+    @property
+    def given_targets(self) -> list[str]:
+        """The targets whose own peaks the query brings. No model was trained to predict a track from itself."""
+        return [
+            target for target in self.targets if target in self.query and target not in self.model.method.similarity
+        ]
+
+    def without_given_targets(self, named: bool) -> "Predictor":
+        """Where the user has `named` the targets, a given one is an error."""
+        if named and self.given_targets:
+            raise EpicastError(f"{listed(self.given_targets)} is both a target and one of the cell's tracks.")
+        return self.with_targets([target for target in self.targets if target not in self.given_targets])
+
     def with_query(self, query: Query) -> "Predictor":
         return replace(self, query=query, dna=self.dna and self.dna.with_query(query))
+
+    def with_sample(
+        self, sample: Intervals, tracks: Mapping[str, Intervals] | None, liftover: StrPath | None, folder: Path | None
+    ) -> "Predictor":
+        """`with_files` for peaks, reads or signal. Peaks that had to be called are kept in `folder`."""
+        kept = folder and folder / f"{CALLED_PEAKS}.narrowPeak"
+        return self.with_files(peaks_from(sample, None if liftover else self.panel.genome, kept), tracks, liftover)
 
     def with_files(
         self, peaks: Intervals, tracks: Mapping[str, Intervals] | None = None, liftover: StrPath | None = None
@@ -100,14 +122,10 @@ def create_predictor(
     motifs: StrPath | None = None,
 ) -> Predictor:
     """A predictor that still lacks its query. Cells that the model was trained without stay hidden."""
-    is_pretrained, model, panel = model is None, load_model(model), open_panel(panel)
-    panel = panel.without([*exclude_cells, *(cell for cell in model.card["excluded_cells"] if cell in panel.cells)])
+    model = load_model(model)
+    panel = model.visible(open_panel(panel), exclude_cells)
     library = motifs_for(fasta, motifs, model)
-    chosen = find_targets(targets, panel, library)
-    if not chosen:
-        # A model of the user's was trained for its own targets. The pretrained one serves any.
-        offered = [*model.targets, *(panel.targets if is_pretrained else ())]
-        chosen = list(dict.fromkeys([*filter(panel.references, offered), *library.own]))
+    chosen = find_targets(targets, panel, library) or list(dict.fromkeys([*model.default_targets(panel), *library.own]))
     if not chosen:
         raise EpicastError(
             f"The panel has none of the model's targets ({listed(model.targets)}). Name its own with --target."

@@ -1,8 +1,7 @@
 """The part of the genome that a prediction covers: all of it, some chromosomes, or a user's regions."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
@@ -24,23 +23,22 @@ class Scope:
     genome: Genome
     chroms: list[str]
     regions: pd.DataFrame | None = None
-    rows: dict[str, np.ndarray] | None = None
+    rows: dict[str, np.ndarray] = field(default_factory=dict)
 
-    @cached_property
-    def table(self) -> pd.DataFrame | None:
-        """The columns of the regions that results repeat."""
-        return None if self.regions is None else self.regions[["chrom", "start", "end"]]
+    @property
+    def region_count(self) -> int:
+        return 0 if self.regions is None else len(self.regions)
 
     def spans(self, chrom: str) -> tuple[np.ndarray, np.ndarray]:
         """The bins of the chromosome's regions, in the order of `rows[chrom]`."""
-        assert self.table is not None and self.rows is not None
+        assert self.regions is not None
         rows = self.rows[chrom]
-        return bin_span(self.table["start"].to_numpy()[rows], self.table["end"].to_numpy()[rows])
+        return bin_span(self.regions["start"].to_numpy()[rows], self.regions["end"].to_numpy()[rows])
 
     def wanted(self, chrom: str) -> np.ndarray:
         """Whether each bin of the chromosome is to be scored."""
-        wanted = np.full(bin_count(self.genome.sizes[chrom]), self.table is None)
-        if self.table is not None:
+        wanted = np.full(bin_count(self.genome.sizes[chrom]), self.regions is None)
+        if self.regions is not None:
             mark_spans(wanted, *self.spans(chrom))
         return wanted
 

@@ -2,7 +2,7 @@
 
 import logging
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -96,6 +96,15 @@ class Genome:
         elif self.assembly.startswith("h") and chrom_key(name) not in self._by_key:
             name = _NUMBERED_SEX_CHROMOSOMES.get(name, name)
         return self._by_key.get(chrom_key(name))
+
+    def length_of(self, name: str) -> int | None:
+        """By any spelling of the chromosome's name."""
+        return self.sizes.get(self.find(name) or "")
+
+    def first_of_other_length(self, lengths: Mapping[str, int]) -> str | None:
+        """The name that shows another assembly. The mitochondrion does not, since it has two lengths within hg19."""
+        differing = (name for name, length in lengths.items() if self.length_of(name) not in (None, length))
+        return next((name for name in differing if chrom_key(name) != "m"), None)
 
     def select(self, names: Iterable[str]) -> list[str]:
         """The named chromosomes in genome order, or all of them where none is named."""

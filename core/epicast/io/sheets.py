@@ -1,6 +1,7 @@
 """Sample sheets and other small tables, as spreadsheets save them."""
 
 import csv
+import logging
 import os
 import re
 from collections.abc import Callable, Collection, Iterable, Sequence
@@ -11,7 +12,9 @@ from pathlib import Path
 from epicast.errors import EpicastError
 from epicast.io.pipes import folder_of, is_pipe, rereadable
 from epicast.io.text import StrPath, read_lines
-from epicast.names import ACCESSIBILITY_ASSAYS, canonical_assay, name_key
+from epicast.names import ACCESSIBILITY_ASSAYS, canonical_assay, listed, name_key
+
+log = logging.getLogger(__name__)
 
 MAX_TABLE_MEGABYTES = 50
 _MOST_TITLE_LINES = 50
@@ -28,11 +31,14 @@ class Experiment:
     missing_chroms: tuple[str, ...] = ()
 
 
-def read_table(path: StrPath, required: Sequence[str], what: str) -> dict[int, dict[str, str]]:
+def read_table(
+    path: StrPath, required: Sequence[str], what: str, may_be_empty: Collection[str] = ()
+) -> dict[int, dict[str, str]]:
     """The rows below the header that names the `required` columns, by line number.
 
     Column names come back in lower case with underscores. The separator is a tab, comma or semicolon. Titles
-    above the header, empty rows, `#` comments and padding are dropped. Every row must fill `required`.
+    above the header, empty rows, `#` comments and padding are dropped. Every row must fill `required`,
+    but for those that `may_be_empty`.
     """
     lines = read_lines(path, what, MAX_TABLE_MEGABYTES)
     rows = {}
@@ -57,7 +63,7 @@ def read_table(path: StrPath, required: Sequence[str], what: str) -> dict[int, d
                     f"Put quotes around a value that holds {separator!r}."
                 )
             rows[line] = dict.fromkeys(header, "") | dict(zip(header, fields, strict=False))
-            if empty := [column for column in required if not rows[line][column]]:
+            if empty := [column for column in required if not rows[line][column] and column not in may_be_empty]:
                 raise EpicastError(f"{path}, line {line}: the column '{empty[0]}' is empty.")
     except csv.Error as error:
         raise EpicastError(f"{path} is not a readable table: {error}.") from None
@@ -132,3 +138,35 @@ def find_header(
             if is_header(header := [spell(field) for field in fields]):
                 return number, separator, header
     return 0, "\t", []
+
+
+def read_samples(sheet: StrPath) -> dict[str, Path]:
+    """Each sample's accessibility peak file, from a sheet with the columns `cell` and `file`, in its order.
+
+    Rows of other assays, such as a sample's ChIP-seq, are left out and named.
+    """
+    samples: dict[str, Path] = {}
+    others: dict[int, dict[str, str]] = {}
+    for line, row in read_table(sheet, ("cell", "file"), "a sample sheet").items():
+        if listed_assay(sheet, line, row.get("assay") or "ATAC") not in ACCESSIBILITY_ASSAYS:
+            others[line] = row
+        elif name_key(row["cell"]) in map(name_key, samples):
+            raise EpicastError(f"{sheet}, line {line}: '{row['cell']}' is listed twice. Give each sample its own name.")
+        else:
+            samples[row["cell"]] = listed_file(sheet, line, row["file"])
+    if others:
+        kept = set(map(name_key, samples))
+        lost = dict.fromkeys(row["cell"] for row in others.values() if name_key(row["cell"]) not in kept)
+        log.warning(
+            "%s: left out the rows of %s, which are not ATAC, DNase or FAIRE.%s",
+            sheet,
+            listed(dict.fromkeys(row["assay"] for row in others.values())),
+            f" That leaves no prediction for {listed(lost)}." if lost else "",
+        )
+    return samples
+
+
+def read_groups(sheet: StrPath) -> dict[str, str]:
+    """The `group` of each sample that has one."""
+    rows = read_table(sheet, ("cell", "file"), "a sample sheet").values()
+    return {row["cell"]: row["group"] for row in rows if row.get("group")}

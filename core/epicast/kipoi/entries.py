@@ -31,10 +31,13 @@ def export(model: StrPath, output: StrPath, authors: Sequence[str] = (), licence
     The folder `output` gets the weights, `model.yaml`, `labels.txt`, a simulated example and the predictions
     that `kipoi test` expects for it.
     """
-    kind = containers.describe(model)["kind"]
+    card = containers.describe(model)
+    kind = card["kind"]
     method = kind.removesuffix(" model")
     if method not in ("Epitome", "Ocelot"):
         raise EpicastError(f"{model} is an {kind}, but a model from 'train' is needed here.")
+    if card["method"] not in ("default", "paper"):
+        raise EpicastError(f"{model} is the model for any mark. Export a model of one mark, from 'ocelot train'.")
     _check_replaceable(Path(output), method)
     with atomic_folder(output, [model]) as folder:
         if method == "Epitome":

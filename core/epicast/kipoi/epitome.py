@@ -88,9 +88,9 @@ class Dataloader(IntervalLoader):
         if lacking := [target for target in self._targets if target not in predictor.targets]:
             log.warning("The panel lacks %s, whose columns get no value.", listed(lacking))
         chain = None if liftover is None else path_argument("liftover", liftover)
-        self._predictor = predictor.with_targets([name for name in self._targets if name not in lacking]).with_files(
-            path_argument("peaks_file", peaks_file), tracks_argument(tracks), chain
-        )
+        predictor = predictor.with_targets([name for name in self._targets if name not in lacking])
+        predictor = predictor.with_files(path_argument("peaks_file", peaks_file), tracks_argument(tracks), chain)
+        self._predictor = predictor.without_given_targets(bool(named))
         active = activity(self._predictor.query[ACCESSIBILITY], self._predictor.panel, self._predictor.targets)
         if inactive := [target for target, word in active.items() if word == "no"]:
             log.warning("The cell seems to lack %s, whose scores then only show where it could bind.", listed(inactive))

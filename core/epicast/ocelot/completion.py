@@ -153,6 +153,7 @@ def complete(
             "cells": chosen_cells,
             "marks": chosen_marks,
             "method": method,
+            "retrain": retrain,
             "paper": asdict(paper or PaperSettings()) if method == "paper" else None,
             "pretrained": {mark: fingerprint(pretrained_path(mark)) for mark in pretrained},
             "seed": seed,

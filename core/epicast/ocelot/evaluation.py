@@ -154,8 +154,9 @@ def evaluate(
         if references and mark:
             mark = references.find_mark(mark)
             references = _other_cells(references.without([cell] if cell else []), mark, truth[bins.sample], bins)
-            for file, track in zip(files, (truth, values), strict=True) if check_assembly else ():
-                _check_mark(references, mark, file.name, track[bins.sample], bins)
+            if check_assembly:
+                for file, track in zip(files, (truth, values), strict=True):
+                    _check_mark(references, mark, file.name, track[bins.sample], bins)
             references = references.having(mark)
         table = score_tracks(truth, {name: values}, bins, annotations, references, mark or "")
         results.write_tables(metrics=table)

@@ -21,7 +21,6 @@ def opened_report(title: str, summary: Sequence[str], facts: Mapping[str, object
     report = Report(title)
     report.lead(*summary)
     report.facts(facts)
-    report.heading("Checks on the input")
     report.notes(notes)
     return report
 

@@ -18,10 +18,7 @@ MEANINGS = {
     "catch1obs": "share of the highest 1% measured that is in the highest 5% predicted",
     "catch1imp": "share of the highest 1% predicted that is in the highest 5% measured",
 }
-METRICS = (
-    *("mse", "pearson", "spearman", "mse_promoters", "mse_genes", "mse_enhancers", "mse_variance"),
-    *("mse_1obs", "mse_1imp", "match1", "catch1obs", "catch1imp"),
-)
+METRICS = tuple(MEANINGS)
 _BLOCK = 1 << 22
 
 

@@ -12,7 +12,7 @@ from epicast.errors import EpicastError
 from epicast.genome.bigwig_writer import bigwig_writer
 from epicast.genome.bins import BIN_SIZE, Span
 from epicast.genome.intervals import Intervals
-from epicast.io.outputs import atomic_folder, write_rows, write_table
+from epicast.io.outputs import write_rows
 from epicast.io.text import StrPath
 from epicast.names import file_stem
 from epicast.ocelot.accuracy import Accuracy
@@ -21,7 +21,7 @@ from epicast.ocelot.panel.view import Panel
 from epicast.ocelot.peaks import BlockMeans, call_peaks
 from epicast.ocelot.predictor import Imputer
 from epicast.ocelot.reports import imputation_report, trust
-from epicast.reporting.notes import collect_notes
+from epicast.reporting.results import job_results
 
 log = logging.getLogger(__name__)
 
@@ -66,7 +66,9 @@ def impute(
     `name` defaults to the cell's, or to 'query'. For the other arguments, and for arrays, see `Imputer`.
     """
     given = [panel, model, regions, fasta, *(tracks or {}).values()]
-    with collect_notes() as notes, atomic_folder(output, given) as folder:
+    with job_results(output, report, given) as results:
+        folder = results.folder
+        assert folder is not None
         imputer = Imputer(panel, mark, cell, tracks, model, regions, chroms, fasta, exclude_cells, check_assembly)
         if regions is None and not imputer.bins.spans:
             raise EpicastError("There is nothing to impute: the references and the query share no measured chromosome.")
@@ -76,14 +78,13 @@ def impute(
         blocks = BlockMeans(imputer.panel.genome)
         summit = write_track(imputer, folder / file_name, kept, blocks)
         peaks = _write_peaks(imputer, blocks, (folder / file_name).with_suffix(".bed"))
-        for stem, table in imputer.accuracy.tables().items() if imputer.accuracy else ():
-            write_table(table, folder / f"{stem}.tsv")
+        if imputer.accuracy:
+            results.write_tables(**imputer.accuracy.tables())
         log.info("%s", trust(imputer))
         scores = None if regions is None else imputer.score_regions(regions, kept)
-        if scores is not None:
-            write_table(scores, folder / "scores.tsv")
-        if report:
-            imputation_report(imputer, name, tracks or {}, folder / file_name, summit, peaks, notes).write(folder)
+        results.write_tables(scores=scores)
+        shown = name, tracks or {}, folder / file_name, summit, peaks
+        results.write_report(lambda: imputation_report(imputer, *shown, results.notes))
     return Imputation(Path(output) / file_name, imputer.bins.bins, scores, imputer.similarity, peaks, imputer.accuracy)
 
 

@@ -88,7 +88,8 @@ class Imputer:
         self.panel = panel = panel_for(panel, Needs([mark], bool(cell), cells, regions, chroms, query=files))
         self.mark = mark = panel.find_mark(mark)
         self.cell = cell = None if cell is None else panel.find_cell(cell)
-        references = _references(panel, mark, [*exclude_cells, *cells])
+        excluded = [exclude_cells] if isinstance(exclude_cells, str) else exclude_cells
+        references = _references(panel, mark, [*excluded, *cells])
         chroms = panel.genome.select(chroms)
         self.requested = (panel.bins if regions is None else BinSet.read(regions, panel.genome)).on(chroms)
         given, files = files, _with_stand_ins(files, references, mark)
@@ -102,10 +103,11 @@ class Imputer:
             self.recognised = recognise(references, query)
             references = self._without_itself(references)
             available = _available(references, mark, available)
-            for other in available if check_assembly else ():
-                check_track(references, query[other], files[other].name, other)
+            if check_assembly:
+                for other in available:
+                    check_track(references, query[other], files[other].name, other)
         self.model, self.model_origin = choose_model(model, references, mark, available)
-        used = _usable_marks(self.model, available, fasta)
+        used = _marks_read(self.model, available, fasta)
         if unused := [self.own_name(other) for other in offered if other not in used]:
             log.warning("The query's %s was not used: the model reads %s.", listed(unused), listed(used))
         own = (panel.tracks.get((name, mark)) for name in ([cell] if cell else self.recognised))
@@ -280,7 +282,7 @@ def choose_model(
     return train(references, mark, feature_marks=features, validation_cells=0), "trained on the panel for this run"
 
 
-def _usable_marks(model: Model, available: list[str], fasta: StrPath | None) -> list[str]:
+def _marks_read(model: Model, available: list[str], fasta: StrPath | None) -> list[str]:
     used = [mark for mark in model.feature_marks if mark in available]
     if not used or (model.needs_all_marks and len(used) < len(model.feature_marks)):
         options = " ".join(f"--feature-mark {mark}" for mark in available)

@@ -55,6 +55,8 @@ def _sam_cuts(path: StrPath, genome: Genome | None) -> Cuts:
                 strand = read.flag & _REVERSE
                 cut = (read.reference_end or 0) + _SHIFT_REVERSE if strand else read.reference_start + _SHIFT_FORWARD
                 molecules[read.reference_id].append(max(cut, 0) << 32 | abs(read.template_length) % 2**24 << 8 | strand)
+    except EpicastError:
+        raise
     except (OSError, ValueError) as error:
         raise EpicastError(f"{path} is truncated or damaged ({error}). Copy or download it again.") from None
     cuts = {chroms[number]: _distinct(np.frombuffer(own, np.int64)) >> 32 for number, own in molecules.items()}
@@ -72,15 +74,13 @@ def _distinct(values: np.ndarray) -> np.ndarray:
 
 
 def _check_lengths(lengths: Mapping[str, int], genome: Genome, path: StrPath) -> None:
-    for chrom, length in lengths.items():
-        # The mitochondrion has two lengths within hg19.
-        if (ours := genome.find(chrom)) and length != genome.sizes[ours] and chrom_key(chrom) != "m":
-            theirs = Genome({name: size for name, size in lengths.items() if genome.find(name)}).assembly
-            raise EpicastError(
-                f"{path} is aligned to another assembly{'' if theirs == 'custom' else f', {theirs}'}: {chrom} is "
-                f"{length:,} bp there, and {genome.sizes[ours]:,} bp in the panel ({genome.assembly}). Use a panel "
-                "of its assembly, or add --liftover CHAIN."
-            )
+    if chrom := genome.first_of_other_length(lengths):
+        theirs = Genome({name: size for name, size in lengths.items() if genome.find(name)}).assembly
+        raise EpicastError(
+            f"{path} is aligned to another assembly{'' if theirs == 'custom' else f', {theirs}'}: {chrom} is "
+            f"{lengths[chrom]:,} bp there, and {genome.length_of(chrom):,} bp in the panel ({genome.assembly}). Use a "
+            "panel of its assembly, or add --liftover CHAIN."
+        )
 
 
 def _tag_cuts(path: StrPath) -> Cuts:
@@ -126,6 +126,8 @@ def _blocks(path: StrPath, label_column: int) -> Iterator[pd.DataFrame]:
                 if not ((rows["start"] >= 0) & rows["end"].between(rows["start"] + 1, MAX_CHROMOSOME_LENGTH)).all():
                     raise ValueError("a row's start and end are no place")
                 yield rows
+        except EpicastError:
+            raise
         except (ValueError, OverflowError) as error:
             raise EpicastError(
                 f"{path} has a row that cannot be read ({error}). Give the file as its program wrote it."

@@ -57,14 +57,10 @@ _FIGURE_STYLE = {
 class Report:
     """A page built part by part. Every string given to it is shown as text."""
 
-    def __init__(self, title: str, facts: Mapping[str, object] | None = None, notes: Sequence[str] = ()) -> None:
+    def __init__(self, title: str) -> None:
         self.title = title
         self._parts: list[str] = []
         self._figures: dict[str, bytes] = {}
-        if facts:
-            self.facts(facts)
-            self.heading("Checks on the input")
-            self.notes(notes)
 
     def lead(self, *sentences: str) -> None:
         """Open the page with what was found, how far to trust it, and which file to open next."""
@@ -82,6 +78,7 @@ class Report:
 
     def notes(self, notes: Sequence[str]) -> None:
         """List what `collect_notes` gathered."""
+        self.heading("Checks on the input")
         items = "".join(
             f"<li>{escape(note)}</li>" for note in dict.fromkeys(notes) or ["Nothing was skipped or changed."]
         )

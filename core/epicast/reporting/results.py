@@ -13,6 +13,12 @@ from epicast.reporting.notes import collect_notes
 from epicast.reporting.report import Report
 
 
+def write_tables(folder: Path | None, **tables: pd.DataFrame | None) -> None:
+    for name, table in tables.items():
+        if folder and table is not None:
+            write_table(table, folder / f"{name}.tsv")
+
+
 @dataclass(frozen=True)
 class Results:
     """Without a `folder`, nothing is written or drawn."""
@@ -22,9 +28,7 @@ class Results:
     wants_report: bool
 
     def write_tables(self, **tables: pd.DataFrame | None) -> None:
-        for name, table in tables.items():
-            if self.folder and table is not None:
-                write_table(table, self.folder / f"{name}.tsv")
+        write_tables(self.folder, **tables)
 
     def write_report(self, draw: Callable[[], Report]) -> None:
         if self.folder and self.wants_report:

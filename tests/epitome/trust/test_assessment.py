@@ -143,6 +143,13 @@ def test_a_lacking_factor_and_a_useless_target_get_tracks_but_no_peaks(cli, simu
         tmp_path / "out" / "LIVERF.bed"
     ).read_text()
 
+    regions = pd.read_csv(with_lineage_factors.path.with_name("liver1LIVERF"), sep="\t", header=None)
+    assert (
+        not epitome.explain(tmp_path / "like-blood1.bed", with_lineage_factors, regions=regions, targets=["LIVERF"])
+        .regions["called"]
+        .any()
+    )
+
     default = epitome.predict(tmp_path / "like-blood1.bed", with_lineage_factors, chroms=["chr9"])
     assert {"H3K9me3", "LIVERF"} <= set(default.left_out["target"])
     assert "H3K9me3" not in default.tracks and {"CTCF", "BLOODF"} <= set(default.tracks)

@@ -48,7 +48,7 @@ def test_broken_motifs_in_open_chromatin_come_first(cli, folder, peak_panel, que
     assert len(table) == 60 and table["priority"].is_monotonic_decreasing
     assert table["id"][:10].str.startswith("breaks_CTCF").all() and (table["effect"][:10] < -0.5).all()
     np.testing.assert_allclose(table["priority"], table["binding"] * (table["effect"].abs() + 0.02), rtol=1e-4)
-    assert f"The first, {table['id'][0]}, weakens a site of CTCF" in (tmp_path / "report.html").read_text()
+    assert f"The top of the ranking, {table['id'][0]}, weakens a site of CTCF" in (tmp_path / "report.html").read_text()
     assert (tmp_path / "motifs.png").exists()
 
     lost = table[table["effect"] < 0]

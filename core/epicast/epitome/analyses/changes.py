@@ -7,7 +7,6 @@ from pathlib import Path
 
 import pandas as pd
 
-from epicast.epitome.completion import read_groups, read_samples
 from epicast.epitome.differences.depth import comparable_peaks
 from epicast.epitome.differences.effects import BY_MOTIF, SIGNIFICANT, between_groups, measure_activities
 from epicast.epitome.differences.factors import choose_factors
@@ -25,6 +24,7 @@ from epicast.errors import EpicastError
 from epicast.genome.intervals import Intervals, source_name
 from epicast.genome.regions import PLACE_COLUMNS, result_table
 from epicast.io.outputs import write_table
+from epicast.io.sheets import read_groups, read_samples
 from epicast.io.text import StrPath
 from epicast.names import file_stem, listed, name_key
 from epicast.peak_calling import CALLED_PEAKS, peaks_from
@@ -131,7 +131,9 @@ def compare_samples(
         activities = measure_activities(find_sites(tracks, factors, panel.genome.select(chroms)))
         tested = between_groups(activities, members)
         chosen = [*factors.targets, *factors.motifs]
-        chosen = chosen if targets else _affordable(tested, model, len(scope.regions), len(files))
+        chosen = (
+            chosen if targets else _affordable(tested, model.default_targets(panel), len(scope.regions), len(files))
+        )
         scores = {}
         if chosen:
             predictor = create_predictor(panel, model, chosen, fasta=fasta, motifs=motifs)
@@ -190,11 +192,11 @@ def _read(
     return track
 
 
-def _affordable(tested: pd.DataFrame, model: Model, regions: int, samples: int) -> list[str]:
-    """The model's targets and the first few motifs that differ, or the clearest where all would be too many."""
+def _affordable(tested: pd.DataFrame, targets: list[str], regions: int, samples: int) -> list[str]:
+    """The `targets` and the first few motifs that differ, or the clearest where all would be too many."""
     is_motif = tested["evidence"] == BY_MOTIF
     is_clear_motif = is_motif & (tested["q_value"] < SIGNIFICANT) & (is_motif.cumsum() <= _MOTIFS_SCORED_BY_DEFAULT)
-    known = list(tested["target"][is_clear_motif | (~is_motif & tested["target"].isin(model.targets))])
+    known = list(tested["target"][is_clear_motif | (~is_motif & tested["target"].isin(targets))])
     room = max(1, NUMBERS_BY_DEFAULT // (regions * (len(PLACE_COLUMNS) + samples)))
     if len(known) > room:
         log.warning(

@@ -1,5 +1,6 @@
 """Why a region got its score: the query's and each reference's evidence there (the paper's Figure 5D)."""
 
+import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -17,6 +18,7 @@ from epicast.epitome.paper.casv import RADII
 from epicast.epitome.predictor import Predictor, create_predictor
 from epicast.epitome.scope import Scope, read_scope
 from epicast.epitome.segments import region_scores
+from epicast.epitome.trust.assessment import assess
 from epicast.errors import EpicastError
 from epicast.execution import map_tasks
 from epicast.genome.intervals import Intervals, source_name
@@ -25,6 +27,8 @@ from epicast.io.text import StrPath
 from epicast.names import listed
 from epicast.reporting.report import Report
 from epicast.reporting.results import job_results
+
+log = logging.getLogger(__name__)
 
 MOST_ROWS = 20_000_000
 # Each costs one more prediction of the regions.
@@ -73,15 +77,16 @@ def explain(
     """
     inputs = [peaks, regions, *(tracks or {}).values()]
     with job_results(output, report, inputs) as results:
-        predictor = create_predictor(panel, model, targets, exclude_cells).with_files(peaks, tracks, liftover)
+        predictor = create_predictor(panel, model, targets, exclude_cells)
+        predictor = predictor.with_sample(peaks, tracks, liftover, results.folder).without_given_targets(bool(targets))
         panel, scope = predictor.panel, read_scope(predictor.panel, (), regions, liftover)
-        assert scope.table is not None and scope.regions is not None
-        if len(scope.table) * sum(len(panel.references(target)) for target in predictor.targets) > MOST_ROWS:
+        assert scope.regions is not None
+        if scope.region_count * sum(len(panel.references(target)) for target in predictor.targets) > MOST_ROWS:
             raise EpicastError(f"The evidence would take over {MOST_ROWS:,} rows. Explain fewer regions or targets.")
         jaccard = nearest_cells(predictor.query[ACCESSIBILITY], panel, panel.genome.names)
         ranked = {target: jaccard[jaccard.index.isin(panel.references(target))] for target in predictor.targets}
         found = map_tasks(partial(_gather, predictor, scope, ranked), scope.chroms, "Explaining")
-        facts = pd.concat(found).reindex(range(len(scope.table)))
+        facts = pd.concat(found).reindex(range(scope.region_count))
         result = _tabulate(predictor, scope.regions, ranked, facts)
         if result.regions["probability"].isna().all():
             raise EpicastError(
@@ -95,7 +100,6 @@ def explain(
 
 def _gather(predictor: Predictor, scope: Scope, ranked: dict[str, pd.Series], chrom: str) -> pd.DataFrame:
     """One chromosome's regions, with a column per (kind of fact, assay, cell). The query is the cell ''."""
-    assert scope.rows is not None
     chromosome, (first, stop) = predictor.panel.only_assays(ranked).read(chrom), scope.spans(chrom)
     wanted, length = scope.wanted(chrom), chromosome.bins
 
@@ -134,16 +138,20 @@ def _tabulate(
         return facts.reindex(columns=[(kind, assay, cell) for cell in cells]).to_numpy(np.float32)
 
     regions, evidence = [], []
+    not_called_because = assess(predictor).set_index("target")["no_peaks_because"].dropna()
+    for target, cause in not_called_because.items():
+        log.warning("No region is called for %s, whatever its probability: %s.", target, cause)
     for target, jaccard in ranked.items():
         cells = list(jaccard.index)
         place = pd.DataFrame({"target": target, "region": np.arange(1, len(table) + 1)}).join(table[PLACE_COLUMNS])
         probability, bound = fact("probability", target, [""]), fact("peak", target, cells)
         threshold = predictor.calibrations[target].best_point.threshold
+        is_called = (probability >= np.float32(threshold)) & (target not in not_called_because)
         regions.append(
             place.assign(
                 probability=probability,
                 threshold=threshold,
-                called=np.where(np.isnan(probability), np.nan, probability >= np.float32(threshold)),
+                called=np.where(np.isnan(probability), np.nan, is_called),
                 accessible=fact("peak", ACCESSIBILITY, [""]),
                 bound=np.nansum(bound, axis=1).astype(int),
                 references=np.isfinite(bound).sum(axis=1),

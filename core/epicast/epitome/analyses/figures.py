@@ -65,6 +65,5 @@ def worded(table: pd.DataFrame, **headings: str) -> pd.DataFrame:
 def close_report(report: Report, facts: Mapping[str, object], notes: Sequence[str]) -> Report:
     report.heading("What was run")
     report.facts(facts)
-    report.heading("Checks on the input")
     report.notes(notes)
     return report

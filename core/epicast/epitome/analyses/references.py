@@ -78,7 +78,7 @@ def _score_cell(folds: Folds, cell: str) -> Iterator[pd.DataFrame]:
     pooled = folds.fit(cell) if folds.method == "default" else None
     for target in folds.held_out[cell]:
         ranked = [other for other in jaccard.index if other in folds.measured[target]]
-        having = {other for other, assay in panel.tracks if assay == target} - {cell}
+        having = set(panel.references(target)) - {cell}
         fewest = 1 if pooled else FEWEST_REFERENCES
         for count in [*(count for count in _COUNTS if fewest <= count < len(ranked)), len(ranked)]:
             hidden = sorted(having - set(ranked[:count]))

@@ -3,14 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from epicast.epitome.dna.opening import find_targets, motifs_for
+from epicast.epitome.dna.opening import find_targets, motifs_for, open_genome
 from epicast.epitome.model import Model
 from epicast.epitome.panel.view import Panel
-from epicast.errors import EpicastError
 from epicast.genome.dna import Dna
 from epicast.genome.motifs import Motif
 from epicast.io.text import StrPath
-from epicast.names import listed
 
 
 @dataclass(frozen=True)
@@ -32,12 +30,8 @@ def choose_factors(
     names: Sequence[str] = (),
 ) -> Factors:
     """Those that are named, or all. The cells that a prediction would hide are hidden here too."""
-    panel = panel.without(exclude_cells)
-    panel = panel.without(cell for cell in model.card["excluded_cells"] if cell in panel.cells)
-    library, sizes = motifs_for(fasta, motifs, model), panel.genome.sizes
+    panel, library = model.visible(panel, exclude_cells), motifs_for(fasta, motifs, model)
     chosen = find_targets(names, panel, library) or list(dict.fromkeys([*panel.targets, *library]))
     by_motif = {name: library[name] for name in chosen if name not in panel.targets}
-    dna = Dna(fasta, panel.genome, sizes) if fasta and by_motif else None
-    if dna and not any(dna.bases_given(chrom, 0, size) for chrom, size in sizes.items()):
-        raise EpicastError(f"{fasta} has none of the panel's chromosomes ({listed(sizes, 5)}).")
+    dna = open_genome(fasta, panel) if fasta and by_motif else None
     return Factors(panel, [name for name in chosen if name in panel.targets], by_motif, dna)

@@ -27,8 +27,7 @@ def all_peaks(tracks: Sequence[Track], chroms: Sequence[str]) -> pd.DataFrame:
 
 def score_regions(predictor: Predictor, tracks: Mapping[str, Track], scope: Scope) -> dict[str, np.ndarray]:
     """By target, (regions, samples). NaN is no value."""
-    assert scope.table is not None and scope.rows is not None
-    scores = {target: np.full((len(scope.table), len(tracks)), np.nan, "f4") for target in predictor.targets}
+    scores = {target: np.full((scope.region_count, len(tracks)), np.nan, "f4") for target in predictor.targets}
     rows, predictors = scope.rows, [predictor.with_query({ACCESSIBILITY: track}) for track in tracks.values()]
 
     def score(task: tuple[str, int]) -> None:

@@ -141,6 +141,7 @@ def _share_with_peak(by_cell: Mapping[str, np.ndarray], summits: np.ndarray, mar
 
 def _gc_content(dna: Dna, chrom: str, starts: np.ndarray, ends: np.ndarray) -> np.ndarray:
     gc = np.zeros(len(starts))
-    for site in range(len(starts)) if dna.bases_given(chrom, starts[0], ends[-1]) else ():
-        gc[site] = _IS_GC[dna.codes(chrom, starts[site], ends[site])].mean()
+    if dna.bases_given(chrom, starts[0], ends[-1]):
+        for site in range(len(starts)):
+            gc[site] = _IS_GC[dna.codes(chrom, starts[site], ends[site])].mean()
     return gc

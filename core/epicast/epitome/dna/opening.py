@@ -43,12 +43,17 @@ def find_targets(names: Sequence[str], panel: Panel, library: MotifLibrary) -> l
     return panel.find_targets(names)
 
 
+def open_genome(fasta: StrPath, panel: Panel) -> Dna:
+    sizes, dna = panel.genome.sizes, Dna(fasta, panel.genome, panel.genome.names)
+    if not any(dna.bases_given(chrom, 0, size) for chrom, size in sizes.items()):
+        raise EpicastError(f"{fasta} has none of the panel's chromosomes ({listed(sizes, 5)}).")
+    return dna
+
+
 def open_stage(fasta: StrPath, library: MotifLibrary, panel: Panel) -> DnaStage:
     """A stage that still lacks its query."""
-    sizes, dna = panel.genome.sizes, Dna(fasta, panel.genome, panel.genome.names)
+    sizes, dna = panel.genome.sizes, open_genome(fasta, panel)
     given = {chrom: dna.bases_given(chrom, 0, size) for chrom, size in sizes.items()}
-    if not any(given.values()):
-        raise EpicastError(f"{fasta} has none of the panel's chromosomes ({listed(sizes, 5)}).")
     if lacking := [chrom for chrom, size in sizes.items() if given[chrom] < size and chrom_key(chrom) != "m"]:
         log.warning(
             "%s lacks all or part of %s. There, results are those without DNA, and a motif alone gives no value.",

@@ -154,8 +154,10 @@ class DnaChromosome:
         self, target: str, bins: np.ndarray, first: np.ndarray, added: Match | None = None
     ) -> tuple[np.ndarray, np.ndarray]:
         """For bins with DNA: whether the network's word counts there, and its inputs, (bins, features)."""
-        stage, chrom, (distinct, index) = self.stage, self.chromosome.name, np.unique(bins, return_inverse=True)
-        motif, query, rows = stage.known_motif(target), stage.query[ACCESSIBILITY], Rows(distinct, self.chromosome.bins)
+        stage, chrom = self.stage, self.chromosome.name
+        motif, query = stage.known_motif(target), stage.query[ACCESSIBILITY]
+        distinct, index = np.unique(bins, return_inverse=True)
+        rows = Rows(distinct, self.chromosome.bins)
         summits = query.peaks[chrom]["summit"]
         matches = features.match_features(self.packed, motif, summits, distinct).take(index, axis=1)
         if added is not None:

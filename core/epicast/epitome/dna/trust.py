@@ -6,7 +6,7 @@ from epicast.epitome.dna.enrichment import Enrichment
 from epicast.epitome.dna.features import motif_traits
 from epicast.epitome.dna.stage import DnaStage
 from epicast.epitome.panel.view import ACCESSIBILITY
-from epicast.epitome.trust.grades import DEEP, SHALLOW, PrecisionRange, precision_range
+from epicast.epitome.trust.grades import PrecisionRange, precision_range, shallowness
 from epicast.genome.motifs import Motif
 
 # A motif is plainly enriched from this ratio to what is expected, and so many standard deviations above it.
@@ -42,6 +42,5 @@ def motif_range(stage: DnaStage, target: str) -> PrecisionRange:
 
 def motif_range_inputs(motif: Motif, enrichment: Enrichment, depth: float) -> list[float]:
     """What the rule for the range of precision knows, for a query with `depth` peaks per megabase."""
-    shallowness = np.log(DEEP / np.clip(depth, SHALLOW, DEEP))
     strength = np.log(enrichment.ratios(enrichment.beside)).mean()
-    return [1, *motif_traits(motif).tolist(), float(strength), float(shallowness)]
+    return [1, *motif_traits(motif).tolist(), float(strength), shallowness(depth)]

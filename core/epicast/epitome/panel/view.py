@@ -74,8 +74,8 @@ class Panel(PanelView[TrackInfo]):
 
     @cached_property
     def targets(self) -> list[str]:
-        """Every assay but accessibility."""
-        return sorted({assay for _, assay in self.tracks} - {ACCESSIBILITY})
+        """Every assay but accessibility, of which a cell may have more than one kind."""
+        return sorted({assay for _, assay in self.tracks} - {ACCESSIBILITY, *ACCESSIBILITY_ASSAYS})
 
     @property
     def checksum(self) -> str:

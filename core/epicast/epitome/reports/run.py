@@ -41,5 +41,4 @@ def describe_run(report: Report, sample: str, predictor: Predictor, nearest: pd.
         "Method": predictor.model.method.name,
     }
     report.facts({name: value for name, value in facts.items() if value})
-    report.heading("Checks on the input")
     report.notes(notes)

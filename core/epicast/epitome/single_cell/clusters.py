@@ -197,7 +197,7 @@ def _label_rows(path: StrPath, column: str, barcodes: Sequence[str]) -> dict[int
     first = next(iter(rows.values()))
     begins_with_barcode = first[0].strip('" ') in barcodes or _BARCODE.search(first[0])
     if not begins_with_barcode or any(len(row) != 2 for row in rows.values()):
-        return read_table(path, (column,), "cluster labels")
+        return read_table(path, (column,), "cluster labels", may_be_empty=(column,))
     return {number: {"barcode": row[0].strip('" '), column: row[1].strip('" ')} for number, row in rows.items()}
 
 

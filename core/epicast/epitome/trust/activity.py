@@ -54,8 +54,9 @@ def specific_sites(accessibility: Track, panel: Panel, factors: Sequence[str]) -
     """
     view, rows = panel.only_assays(factors), []
     chroms = sorted(accessibility.peaks, key=lambda chrom: -len(accessibility.peaks[chrom]))
-    for chrom in chroms[:_MOST_CHROMS] if factors else ():
-        rows += _count(view.read(chrom), accessibility, factors)
+    if factors:
+        for chrom in chroms[:_MOST_CHROMS]:
+            rows += _count(view.read(chrom), accessibility, factors)
     counts = pd.DataFrame(rows, columns=["target", "cell", "open", "specific", "found", "expected"])
     counts = counts.groupby(["target", "cell"], as_index=False).sum()
     return counts.assign(enrichment=(counts["found"] + _PSEUDO_COUNT) / (counts["expected"] + _PSEUDO_COUNT))

@@ -1,5 +1,6 @@
 """Turning a method's scores into probabilities and peak calls, by leaving out one reference cell at a time."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
@@ -117,8 +118,9 @@ def _measured(method: Method, panel: Panel, targets: Sequence[str], chrom: str) 
     left_out: dict[str, list[str]] = {}
     for target in targets:
         cells = [cell for cell in _possible_queries(method, chromosome) if cell in chromosome.of(target)]
-        for cell in cells[:: -(-len(cells) // MOST_CELLS_LEFT_OUT)] if len(cells) > 1 else ():
-            left_out.setdefault(cell, []).append(target)
+        if len(cells) > 1:
+            for cell in cells[:: math.ceil(len(cells) / MOST_CELLS_LEFT_OUT)]:
+                left_out.setdefault(cell, []).append(target)
 
     def count(cell: str) -> dict[str, tuple[np.ndarray, float]]:
         """By target, negative and positive bins by logit, and the auPRC of the other cells' average."""

@@ -41,8 +41,12 @@ def range_inputs(
         1 / max(references, 1),
     ]
     of_peaks = [np.log(overlap.cover), overlap.at_home, overlap.abroad]
-    shallowness = np.log(DEEP / np.clip(depth, SHALLOW, DEEP))
-    return [float(value) for value in (1, *of_target, *of_peaks, histone, shallowness, histone * shallowness)]
+    of_query = [shallowness(depth), histone * shallowness(depth)]
+    return [float(value) for value in (1, *of_target, *of_peaks, histone, *of_query)]
+
+
+def shallowness(depth: float) -> float:
+    return float(np.log(DEEP / np.clip(depth, SHALLOW, DEEP)))
 
 
 def fit_rule(inputs: np.ndarray, precisions: np.ndarray) -> np.ndarray:

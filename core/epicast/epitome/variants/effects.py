@@ -100,7 +100,7 @@ def read_alleles(variants: pd.DataFrame, dna: Dna, source: object) -> dict[str, 
             ref, alt = ref.upper().encode(), alt.upper().encode()
             around = dna.letters(str(chrom), pos - 1 - _FLANK, pos - 1 + len(ref) + _FLANK).tobytes().upper()
             own = around[_FLANK:-_FLANK]
-            if (own + alt).strip(b"ACGT") or b"N" in own + alt:
+            if (own + alt).strip(b"ACGT"):
                 unknown += 1
             elif own != ref:
                 disagreeing.append(f"{chrom}:{pos} has {own[:10].decode()}, not {ref[:10].decode()}")

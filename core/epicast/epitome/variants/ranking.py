@@ -9,8 +9,9 @@ import numpy as np
 import pandas as pd
 
 from epicast.epitome.dna.features import Match
-from epicast.epitome.model import Model
+from epicast.epitome.model import Model, load_model
 from epicast.epitome.panel.peaks import BIN_SIZE, bin_count
+from epicast.epitome.panel.public import open_panel
 from epicast.epitome.panel.view import Panel
 from epicast.epitome.predictor import LOG_ODDS, Predictor, create_predictor
 from epicast.epitome.trust.assessment import assess
@@ -24,7 +25,6 @@ from epicast.genome.motifs import load_motifs
 from epicast.genome.variant_priority import priority
 from epicast.io.text import StrPath
 from epicast.names import listed
-from epicast.peak_calling import CALLED_PEAKS, peaks_from
 from epicast.reporting.results import job_results
 
 log = logging.getLogger(__name__)
@@ -81,15 +81,16 @@ def rank_variants(
         As for `predict`.
     """
     with job_results(output, report, [vcf, peaks, fasta, motifs, *(tracks or {}).values()]) as results:
-        predictor = create_predictor(panel, model, targets or list(load_motifs(motifs)), exclude_cells, fasta, motifs)
+        model = load_model(model)
+        panel = model.visible(open_panel(panel), exclude_cells)
+        with_motif = [name for name in load_motifs(motifs) if name not in panel.targets or panel.references(name)]
+        predictor = create_predictor(panel, model, targets or with_motif, fasta=fasta, motifs=motifs)
         assert predictor.dna is not None
         if lacking := [target for target in predictor.targets if not predictor.dna.motif(target)]:
             raise EpicastError(f"No motif is known for {listed(lacking)}. Give your own with --motifs.")
         variants = read_vcf(vcf, predictor.panel.genome)
         alleles = read_alleles(variants, predictor.dna.dna, vcf)
-        kept = results.folder and results.folder / f"{CALLED_PEAKS}.narrowPeak"
-        peaks = peaks_from(peaks, None if liftover else predictor.panel.genome, kept)
-        predictor = predictor.with_files(peaks, tracks, liftover)
+        predictor = predictor.with_sample(peaks, tracks, liftover, results.folder).without_given_targets(bool(targets))
         factors = assess(predictor)[_FACTOR_COLUMNS]
         absent = factors["target"][factors["active"] == "no"]
         if targets and len(absent):

@@ -11,7 +11,7 @@ from typing import Any
 import pandas as pd
 
 from epicast.errors import EpicastError
-from epicast.genome.chromosomes import Genome, chrom_key
+from epicast.genome.chromosomes import Genome
 from epicast.io.text import StrPath, open_bytes
 from epicast.names import listed
 
@@ -65,6 +65,8 @@ def _variant_file(path: StrPath) -> Iterator[Any]:
         try:
             with pysam.VariantFile(copy.name) as file:
                 yield file
+        except EpicastError:
+            raise
         except (OSError, ValueError) as error:
             raise EpicastError(f"{path} is damaged, or does not follow the VCF format ({error}).") from None
         finally:
@@ -96,10 +98,9 @@ def _copy_sites(path: StrPath, copy: Any) -> None:
 
 
 def _check_lengths(header: Any, genome: Genome, path: StrPath) -> None:
-    for name, contig in header.contigs.items():
-        chrom = genome.find(name)
-        if chrom and contig.length and contig.length != genome.sizes[chrom] and chrom_key(name) != "m":
-            raise EpicastError(
-                f"{path} is from another assembly than the panel ({genome.assembly}): its header gives {name} "
-                f"{contig.length:,} bases, and the panel {genome.sizes[chrom]:,}."
-            )
+    lengths = {name: contig.length for name, contig in header.contigs.items() if contig.length}
+    if chrom := genome.first_of_other_length(lengths):
+        raise EpicastError(
+            f"{path} is from another assembly than the panel ({genome.assembly}): its header gives {chrom} "
+            f"{lengths[chrom]:,} bases, and the panel {genome.length_of(chrom):,}."
+        )

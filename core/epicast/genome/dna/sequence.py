@@ -59,15 +59,16 @@ class Dna:
     def letters(self, chrom: str, start: int, end: int) -> np.ndarray:
         """As `codes`, but the file's own letters, and N where it has none."""
         letters, (starts, ends) = np.full(end - start, ord("N"), np.uint8), self._places[chrom]
-        for piece in ((starts < end) & (ends > start)).nonzero()[0].tolist() if end > start else ():
-            offset = int(starts[piece])
-            first, stop = int(max(start, offset)), int(min(end, ends[piece]))
-            found = self._records.letters(self._names[chrom][piece], first - offset, stop - offset)
-            if len(found) != stop - first:
-                raise EpicastError(f"{self.name} is truncated, or its index is of another file.")
-            if len(found) == len(letters):
-                return found
-            letters[first - start : stop - start] = found
+        if end > start:
+            for piece in ((starts < end) & (ends > start)).nonzero()[0].tolist():
+                offset = int(starts[piece])
+                first, stop = int(max(start, offset)), int(min(end, ends[piece]))
+                found = self._records.letters(self._names[chrom][piece], first - offset, stop - offset)
+                if len(found) != stop - first:
+                    raise EpicastError(f"{self.name} is truncated, or its index is of another file.")
+                if len(found) == len(letters):
+                    return found
+                letters[first - start : stop - start] = found
         return letters
 
     def packed(self, chrom: str) -> PackedDna:

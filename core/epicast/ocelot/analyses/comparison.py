@@ -9,13 +9,13 @@ import numpy as np
 import pandas as pd
 
 from epicast.errors import EpicastError
-from epicast.io.outputs import atomic_folder, write_table
+from epicast.io.outputs import write_table
 from epicast.io.text import StrPath
 from epicast.names import listed
 from epicast.ocelot.analyses.score_tables import KEYS, ScoreTable, read_scores
 from epicast.ocelot.metrics import MEANINGS, METRICS
-from epicast.reporting.notes import collect_notes
 from epicast.reporting.report import Report
+from epicast.reporting.results import job_results
 
 log = logging.getLogger(__name__)
 
@@ -59,18 +59,17 @@ def compare(
         Without it, the ranking resamples the tracks.
     """
     tables = tables if isinstance(tables, pd.DataFrame) else list(tables)
-    with collect_notes() as notes:
+    files = [table[1] if isinstance(table, tuple) else table for table in tables]
+    with job_results(output, report, files) as results:
         scores = read_scores(tables)
         by_track = scores.drop(columns="bootstrap").groupby(["method", "track"]).mean()
         _check_comparable(by_track)
         ranking = _rank(scores, seed).join(by_track.groupby("method").median()).reset_index()
         result = Comparison(ranking, _test_pairs(by_track, list(ranking["method"])))
-    if output is not None:
-        with atomic_folder(output, [table[1] if isinstance(table, tuple) else table for table in tables]) as folder:
-            write_table(result.ranking, folder / "ranking.tsv")
-            write_table(result.tests, folder / "tests.tsv", digits=12)
-            if report:
-                _report(result, notes).write(folder)
+        results.write_tables(ranking=result.ranking)
+        if results.folder:
+            write_table(result.tests, results.folder / "tests.tsv", digits=12)
+        results.write_report(lambda: _report(result, results.notes))
     return result
 
 
@@ -184,6 +183,5 @@ def _report(result: Comparison, notes: list[str]) -> Report:
     report.table(ahead_on.loc[order, order].add_prefix("over ").rename_axis(columns=None).reset_index())
     report.heading("What the metrics mean")
     report.facts({metric: MEANINGS[metric] for metric in metrics})
-    report.heading("Checks on the input")
     report.notes(notes)
     return report

@@ -63,8 +63,9 @@ def write_panel(
     new = {key: measured_track(files[key], stored, rows) for key, rows in experiments.items()}
     for track in new.values():
         _note_gaps(track, bins)
-        for file, measured in zip(track.files, track.measured, strict=True) if check_assembly else ():
-            check_has_background(file, measured.intersection(bins.spans))
+        if check_assembly:
+            for file, measured in zip(track.files, track.measured, strict=True):
+                check_has_background(file, measured.intersection(bins.spans))
     keep_bases = base.keeps_bases if base else keep_bases
     windows = base.windows if base else None
     facts = {"aliases": base.aliases} if base and windows else {}
