@@ -25,6 +25,12 @@ Result = TypeVar("Result")
 log = logging.getLogger(__name__)
 
 _SECONDS_BETWEEN_LOOKS = 0.5
+_FOR_WORKERS = {
+    **dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1"),
+    # Otherwise glibc hands each block's arrays back to the system, and a tenth of the time goes to getting them again.
+    "MALLOC_MMAP_THRESHOLD_": str(32 << 20),
+    "MALLOC_TRIM_THRESHOLD_": str(64 << 20),
+}
 
 
 @dataclass(frozen=True)
@@ -110,8 +116,9 @@ def _executor(workers: int, processes: bool, scheduler: str | None) -> Iterator[
         import loky
         from loky.process_executor import TerminatedWorkerError
 
-        one_thread = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
-        pool = loky.ProcessPoolExecutor(workers, initializer=_end_with_parent, initargs=(os.getpid(),), env=one_thread)
+        pool = loky.ProcessPoolExecutor(
+            workers, initializer=_end_with_parent, initargs=(os.getpid(),), env=_FOR_WORKERS
+        )
         try:
             with pool:
                 yield pool

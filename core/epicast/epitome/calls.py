@@ -9,7 +9,6 @@ import pandas as pd
 
 from epicast.epitome.panel.peaks import BIN_SIZE
 from epicast.epitome.segments import Segments
-from epicast.io.outputs import write_rows
 
 
 class Calls(NamedTuple):
@@ -48,9 +47,14 @@ def peak_table(by_chrom: Mapping[str, Calls], sizes: dict[str, int]) -> pd.DataF
 
 def write_peaks(peaks: pd.DataFrame, stem: str, folder: Path) -> None:
     """Write `stem`.bed and `stem`.narrowPeak, whose signal is the probability. -1 is its word for no p or q."""
-    score = (peaks["probability"] * 1000).round().astype(int)
-    bed = peaks[["chrom", "start", "end"]].assign(name=stem, score=score, strand=".")
-    write_rows(bed, folder / f"{stem}.bed")
-    names = [f"{stem}_{number}" for number in range(1, len(bed) + 1)]
-    narrow = bed.assign(name=names, signal=peaks["probability"], p=-1, q=-1, summit=peaks["summit"] - peaks["start"])
-    write_rows(narrow, folder / f"{stem}.narrowPeak")
+    scores = (peaks["probability"] * 1000).round().astype(int)
+    columns = peaks["chrom"], peaks["start"], peaks["end"], scores, peaks["probability"], peaks["summit"]
+    with (
+        (folder / f"{stem}.bed").open("w", encoding="utf-8") as bed,
+        (folder / f"{stem}.narrowPeak").open("w", encoding="utf-8") as narrow,
+    ):
+        rows = zip(*(column.tolist() for column in columns), strict=True)
+        for number, (chrom, start, end, score, probability, summit) in enumerate(rows, 1):
+            place = f"{chrom}\t{start}\t{end}"
+            bed.write(f"{place}\t{stem}\t{score}\t.\n")
+            narrow.write(f"{place}\t{stem}_{number}\t{score}\t.\t{probability:.4f}\t-1\t-1\t{summit - start}\n")

@@ -1,10 +1,12 @@
 """Predicting tracks, peaks and region scores for one cell."""
 
 import logging
+import math
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 from functools import partial
+from itertools import compress
 from pathlib import Path
 
 import numpy as np
@@ -31,7 +33,9 @@ from epicast.reporting.results import job_results, write_tables
 log = logging.getLogger(__name__)
 
 # Targets of one pass share their reading and most features, but each holds a file and its scores.
-_MOST_TARGETS_PER_PASS = 32
+_MOST_TARGETS_PER_PASS = 64
+# A histone mark takes about as long as this many factors.
+_WORK_OF_A_MARK = 4
 # Past this many bins times targets, writing bigWigs in several processes repays their start.
 _WORK_WORTH_PROCESSES = 40_000_000
 _PEAKS_COLUMN = 6
@@ -150,10 +154,10 @@ def run_prediction(predictor: Predictor, scope: Scope, assessment: pd.DataFrame,
     thresholds = dict(zip(targets, usable, strict=True))
     bins = sum(int(np.count_nonzero(scope.wanted(chrom))) for chrom in scope.chroms)
     spread = folder is not None and bins * len(targets) > _WORK_WORTH_PROCESSES and len(targets) >= thread_count()
-    passes = max(-(-len(targets) // _MOST_TARGETS_PER_PASS), thread_count() if spread else 1)
-    # Histone marks need more rows than factors, and a pass computes the shared features of all its rows.
-    by_kind = np.array_split(sorted(targets, key=is_histone), passes)
-    groups = [predictor.with_targets(group.tolist()) for group in by_kind]
+    passes = math.ceil(len(targets) / _MOST_TARGETS_PER_PASS)
+    if spread:
+        passes = math.ceil(passes / thread_count()) * thread_count()
+    groups = [predictor.with_targets(group) for group in _groups_of_equal_work(targets, passes)]
     one_pass = partial(_one_pass, scope=scope, thresholds=thresholds, folder=folder)
     parts = map_tasks(one_pass, groups, "Predicting", processes=True) if spread else map(one_pass, groups)
     found = {target: result for part in parts for target, result in part.items()}
@@ -175,6 +179,14 @@ def run_prediction(predictor: Predictor, scope: Scope, assessment: pd.DataFrame,
     write_tables(folder, summary=summary, scores=scores)
     whole_tracks = {target: result.track for target, result in results.items() if result.track is not None}
     return Prediction(summary, {target: result.peaks for target, result in results.items()}, whole_tracks, scores)
+
+
+def _groups_of_equal_work(targets: Sequence[str], count: int) -> list[list[str]]:
+    """Histone marks stay together: they need more rows than factors, and a pass shares the features of all its rows."""
+    in_order = sorted(targets, key=lambda target: not is_histone(target))
+    work = np.array([_WORK_OF_A_MARK if is_histone(target) else 1 for target in in_order])
+    group_of = (np.cumsum(work) - work) * count // work.sum()
+    return [list(compress(in_order, group_of == group)) for group in np.unique(group_of)]
 
 
 @dataclass

@@ -78,7 +78,8 @@ def score_segments(
     densest = max((piece.values for piece in pieces.values()), key=len)
     for limit in pairwise([0, *densest[_ROWS_PER_BLOCK::_ROWS_PER_BLOCK], chromosome.bins]):
         blocks = {target: slice(*np.searchsorted(piece.values, limit)) for target, piece in pieces.items()}
-        bins = {target: pieces[target].values[block] for target, block in blocks.items() if block.stop > block.start}
+        blocks = {target: block for target, block in blocks.items() if block.stop > block.start}
+        bins = {target: pieces[target].values[block].astype(np.intp) for target, block in blocks.items()}
         for target, values in (scorer.features if as_features else scorer.logits)(bins):
             piece, block = pieces[target], blocks[target]
             yield target, Segments(piece.first[block], piece.stop[block], values)
@@ -96,7 +97,8 @@ def _cut(starts: np.ndarray, wanted: np.ndarray, borders: np.ndarray) -> Segment
     whole_edges, whole = edges[is_whole_edge], np.cumsum(is_whole_edge[:-1]) - 1
     kept = np.flatnonzero(wanted[edges[:-1]])
     middles = (whole_edges[:-1] + whole_edges[1:]) // 2
-    return Segments(edges[kept], edges[kept + 1], middles[whole[kept]])
+    # A pass holds these for all of its targets, so they are stored at half the size.
+    return Segments(*np.array([edges[kept], edges[kept + 1], middles[whole[kept]]], np.int32))
 
 
 def joined(blocks: Iterable[tuple[str, Segments]], targets: Sequence[str]) -> dict[str, Segments]:

@@ -136,7 +136,7 @@ class TargetSites:
     """
 
     def __init__(self, sites: Sites, target: str, bins: np.ndarray) -> None:
-        self.evidence, self.target, self.index = sites.evidence, target, sites.rows.before.take(bins).astype(np.intp)
+        self.evidence, self.target, self.index = sites.evidence, target, sites.rows.places_of(bins)
         self.rows = sites.rows if len(bins) == len(sites.rows) else Rows(bins, sites.rows.length)
         # Training also asks for targets without any reference.
         tracks = sites.evidence.tracks(target) or {"": (NO_PEAKS, kernels.strength_scale(0.0))}

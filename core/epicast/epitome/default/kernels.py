@@ -29,9 +29,19 @@ class Rows:
 
     @cached_property
     def before(self) -> np.ndarray:
-        """For each bin, and for the chromosome's end, how many rows come before it."""
-        gaps = np.diff(self.bins, prepend=-1, append=self.length)
+        """For each bin from the first row's to the one after the last row's, how many rows come before it."""
+        gaps = np.diff(self.bins, prepend=self.bins[0] - 1, append=self.bins[-1] + 1)
         return np.repeat(np.arange(len(gaps), dtype=np.int32), gaps)
+
+    def places_of(self, bins: np.ndarray) -> np.ndarray:
+        """The row of each of `bins`, which are among these."""
+        return self.before.take(bins - self.bins[0]).astype(np.intp)
+
+
+@numba.njit(inline="always")
+def _rows_before(bins: np.ndarray, before: np.ndarray, place: int) -> int:
+    """`Rows.before` for any bin, also outside the rows or the chromosome."""
+    return before[min(max(place - bins[0], 0), len(before) - 1)]
 
 
 @lru_cache(maxsize=4096)
@@ -61,9 +71,9 @@ def _within_reach(peaks: np.ndarray, bins: np.ndarray) -> np.ndarray:
 def _paint_local(peaks: np.ndarray, scale: np.ndarray, bins: np.ndarray, before: np.ndarray, out: np.ndarray) -> None:
     for peak in _within_reach(peaks, bins):
         start, end, summit, weight = peak["start"], peak["end"], peak["summit"], scale[peak["strength"]]
-        first = max((start - _AROUND_REACH) // BIN_SIZE, 0)
-        stop = min((end + _AROUND_REACH) // BIN_SIZE + 1, len(before) - 1)
-        for row in range(before[first], before[stop]):
+        first = _rows_before(bins, before, (start - _AROUND_REACH) // BIN_SIZE)
+        stop = _rows_before(bins, before, (end + _AROUND_REACH) // BIN_SIZE + 1)
+        for row in range(first, stop):
             middle = bins[row] * BIN_SIZE + BIN_SIZE // 2
             overlap = min(end, middle + BIN_SIZE // 2) - max(start, middle - BIN_SIZE // 2)
             if overlap > 0:
@@ -93,8 +103,9 @@ def strength_profile(tracks: Iterable[tuple[np.ndarray, np.ndarray]], rows: Rows
 def _add_strength(peaks: np.ndarray, scale: np.ndarray, bins: np.ndarray, before: np.ndarray, out: np.ndarray) -> None:
     done = 0
     for peak in _within_reach(peaks, bins):
-        stop = before[(peak["end"] - 1) // BIN_SIZE + 1]
-        for row in range(max(before[peak["start"] // BIN_SIZE], done), stop):
+        first = _rows_before(bins, before, peak["start"] // BIN_SIZE)
+        stop = _rows_before(bins, before, (peak["end"] - 1) // BIN_SIZE + 1)
+        for row in range(max(first, done), stop):
             out[row] += scale[peak["strength"]]
         done = stop
 
@@ -103,9 +114,9 @@ def _add_strength(peaks: np.ndarray, scale: np.ndarray, bins: np.ndarray, before
 def _add_summits(peaks: np.ndarray, scale: np.ndarray, bins: np.ndarray, before: np.ndarray, out: np.ndarray) -> None:
     for peak in _within_reach(peaks, bins):
         summit = peak["summit"]
-        first = max((summit - _SUMMIT_REACH) // BIN_SIZE, 0)
-        stop = min((summit + _SUMMIT_REACH) // BIN_SIZE + 1, len(before) - 1)
-        for row in range(before[first], before[stop]):
+        first = _rows_before(bins, before, (summit - _SUMMIT_REACH) // BIN_SIZE)
+        stop = _rows_before(bins, before, (summit + _SUMMIT_REACH) // BIN_SIZE + 1)
+        for row in range(first, stop):
             distance = abs(bins[row] * BIN_SIZE + BIN_SIZE // 2 - summit)
             out[row] += scale[peak["strength"]] * max(1 - distance * (1 / _SUMMIT_REACH), 0)
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import h5py
+import numba
 import numpy as np
 
 from epicast.network import DenseNetwork, Standardiser, dense_layers, fit_model, import_keras
@@ -11,7 +12,7 @@ from epicast.network import DenseNetwork, Standardiser, dense_layers, fit_model,
 _SHARED_WIDTHS, _HEAD_WIDTHS = (96, 64), (32, 1)
 BATCH, _LEARNING_RATE, _WEIGHT_DECAY = 1024, 5e-3, 0.4
 # This many rows at a time stay in the processor's cache.
-_ROWS_PER_PRODUCT = 2048
+_ROWS_PER_PRODUCT = 512
 
 
 @dataclass(frozen=True)
@@ -51,10 +52,9 @@ class TargetNetwork:
         floor, ((first, first_biases), *rest) = -(biases + self.biases[target]), self.head.layers
         head = DenseNetwork([(first, first_biases - floor @ first), *rest])
         for rows in _parts(len(own)):
-            hidden = projected.take(index[rows], axis=0)
-            hidden *= self.scales[target]
-            hidden += own[rows] @ weights
-            logits[rows] = head(np.maximum(hidden, floor, out=hidden))[:, 0]
+            hidden = own[rows] @ weights
+            _add_shared(hidden, projected, index[rows], self.scales[target], floor)
+            logits[rows] = head(hidden)[:, 0]
         return logits
 
     def save(self, group: h5py.Group) -> None:
@@ -76,6 +76,18 @@ class TargetNetwork:
         by_target = np.vstack([by_target, no_biases])
         parts = DenseNetwork([(shared, no_biases)]), DenseNetwork([(own, biases)])
         return cls(*parts, np.ones_like(by_target), by_target, DenseNetwork(head))
+
+
+@numba.njit(nogil=True, cache=True)
+def _add_shared(
+    hidden: np.ndarray, projected: np.ndarray, index: np.ndarray, scales: np.ndarray, floor: np.ndarray
+) -> None:
+    """`hidden = max(hidden + projected[index] * scales, floor)` in one pass, where NumPy needs four."""
+    for row in range(len(hidden)):
+        own, shared = hidden[row], projected[index[row]]
+        for unit in range(len(own)):
+            value = own[unit] + shared[unit] * scales[unit]
+            own[unit] = value if value > floor[unit] else floor[unit]
 
 
 def _parts(rows: int) -> list[slice]:
