@@ -27,7 +27,7 @@ ATAC, MARROW = DATA / "atac" / "GM11906.scATAC-pooled.narrowPeak.gz", DATA / "bo
 GENOME, VARIANTS = DATA / "hg19" / "chr20-chr22.2bit", DATA / "ctcf-variants" / "variants.vcf"
 FLANKS, FRAGMENTS = VARIANTS.with_name("flanks.fa"), 1_000_000
 PEAK_PANEL = "epicast install encode-hg19 -o peaks.h5"
-PLAIN_PATH_BINS = 40_000
+PLAIN_PATH_BINS, TURNS = 40_000, 5
 
 
 def time_epitome(options: argparse.Namespace) -> None:
@@ -64,10 +64,9 @@ def time_epitome(options: argparse.Namespace) -> None:
     measure("Epitome 1,000 regions, all targets, Kipoi", kipoi("Epitome/all", **loader))
     warm_up(kipoi("Epitome/CTCF", **loader, fasta_file=GENOME))
     measure("Epitome 1,000 regions with DNA, Kipoi", kipoi("Epitome/CTCF", **loader, fasta_file=GENOME))
-    questions = _questions()
-    for job, (arguments, call) in questions.items():
+    warm_up(f"epicast epitome variants {VARIANTS} {QUERY} --fasta {FLANKS} --panel peaks.h5 --target CTCF -o warm")
+    for job, (arguments, call) in _questions().items():
         command = f"epicast epitome {arguments} --panel peaks.h5 -o"
-        warm_up(f"{command} 'first {job}'")
         measure(job, f"{command} '{job}'")
         measure(f"{job}, Python", python(f"from epicast import epitome; epitome.{call}, output='{job} API')"))
     if options.galaxy:
@@ -123,22 +122,27 @@ def time_beside_release(options: argparse.Namespace) -> None:
     """The public panel, one target and a full job, in this checkout and in that of an earlier release."""
     if not options.release:
         return
-    versions = {"release": options.release, "now": HERE.parent}
-    seconds: dict[str, float] = {}
-    for version, checkout in versions.items():
+    programs = {}
+    for version, checkout in {"release": options.release, "now": HERE.parent}.items():
         settings = f"PYTHONPATH={checkout}/core EPICAST_CACHE={Path(version).resolve()}"
-        command = f"env {settings} {sys.executable} -c 'from epicast.cli.main import main; main()'"
-        predict = f"{command} epitome predict {QUERY} --panel encode-hg19"
-        warm_up(f"{command} install encode-hg19 -o {version}.h5")
-        measure(f"Public panel, {version}", f"{command} install encode-hg19")
-        measure(f"First prediction, {version}", f"{predict} --target CTCF -o first-{version}")
-        seconds["one"] = best_of_three(
-            f"One target, {version}", f"{predict} --target CTCF -o one-{version}", seconds.get("one")
-        )
-        full = measure(f"Full job, {version}", f"{predict} -o all-{version}")
+        programs[version] = f"env {settings} {sys.executable} -c 'from epicast.cli.main import main; main()'"
+        measure(f"Public panel, {version}", f"{programs[version]} install encode-hg19")
+    predict = {
+        version: f"{program} epitome predict {QUERY} --panel encode-hg19" for version, program in programs.items()
+    }
+    for version, command in predict.items():
+        measure(f"First prediction, {version}", f"{command} --target CTCF -o first-{version}")
+    # Taking turns lets both versions meet the same load on the machine.
+    one, each = dict.fromkeys(predict, float("inf")), {}
+    for version in [*predict] * TURNS:
+        seconds = measure(f"One target, {version}", f"{predict[version]} --target CTCF -o one-{version}")
+        one[version] = min(one[version], seconds)
+    record("One target, the best of each", one["now"], None, one["release"], None)
+    for version, command in predict.items():
+        seconds = measure(f"Full job, {version}", f"{command} -o all-{version}")
         targets = len(list(Path(f"all-{version}").glob("*.bigWig")))
-        seconds["each"] = record(
-            f"Each of {targets} targets, {version}", full / targets, None, seconds.get("each"), None
+        each[version] = record(
+            f"Each of {targets} targets, {version}", seconds / targets, None, each.get("release"), None
         )
 
 

@@ -81,11 +81,10 @@ def panel_assays(sites: Sites) -> Block:
 
 
 def panel_factors(sites: Sites) -> Block:
-    evidence = sites.evidence
-    factors = [
-        track for assay in evidence.context if not is_histone(assay) for track in evidence.tracks(assay).values()
-    ]
-    return [np.sqrt(kernels.strength_profile(factors, sites.rows, summits)) for summits in (False, True)]
+    counts = {cell: len(tracks) for cell, tracks in sites.evidence.factors_by_cell.items()}
+    nothing = np.zeros((2, len(sites.rows)), np.float32)
+    total = sum((count * sites.factors[cell] for cell, count in counts.items()), nothing)
+    return [np.sqrt(total / max(sum(counts.values()), 1))]
 
 
 def panel_hotspots(sites: Sites) -> Block:
@@ -94,7 +93,7 @@ def panel_hotspots(sites: Sites) -> Block:
     sums = np.zeros((3, 2, len(zeros)), np.float32)
     weights, highest = np.full((3, 1, len(zeros)), _HOTSPOT_PRIOR, np.float32), zeros
     for cell, tracks in sites.evidence.factors_by_cell.items():
-        bound = np.sqrt([kernels.strength_profile(tracks, sites.rows, summits) for summits in (False, True)])
+        bound = np.sqrt(sites.factors[cell])
         is_open = np.minimum(sites.opening[cell][NEAR] / _FULLY_OPEN, 1) if cell in sites.opening else zeros
         trust = np.float32(np.sqrt(len(tracks) / _FACTORS_OF_A_WELL_MEASURED_CELL))
         weight = trust * np.array([is_open, 1 - is_open, sites.similarity.get(cell, zeros)])[:, None]

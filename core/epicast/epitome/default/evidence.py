@@ -113,6 +113,14 @@ class Sites:
         return {cell: kernels.local_profile(*track, self.rows) for cell, track in tracks.items()}
 
     @cached_property
+    def factors(self) -> dict[str, np.ndarray]:
+        """By cell, (2, bins): the `strength_profile` of its context factors' peaks, and of their summits."""
+        return {
+            cell: np.array([kernels.strength_profile(tracks, self.rows, summits) for summits in (False, True)])
+            for cell, tracks in self.evidence.factors_by_cell.items()
+        }
+
+    @cached_property
     def similarity(self) -> dict[str, np.ndarray]:
         """Each cell's weight at each bin: its squared Jaccard index with the query, over the CASV's rings."""
         weights, radii = {}, self.evidence.radii

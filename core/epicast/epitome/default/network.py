@@ -12,7 +12,7 @@ from epicast.network import DenseNetwork, Standardiser, dense_layers, fit_model,
 _SHARED_WIDTHS, _HEAD_WIDTHS = (96, 64), (32, 1)
 BATCH, _LEARNING_RATE, _WEIGHT_DECAY = 1024, 5e-3, 0.4
 # This many rows at a time stay in the processor's cache.
-_ROWS_PER_PRODUCT = 512
+_ROWS_PER_PRODUCT = 1024
 
 
 @dataclass(frozen=True)
