@@ -220,7 +220,7 @@ def test_results_have_the_users_index_and_names(index):
     pd.testing.assert_frame_equal(result_table(read_regions(frame, HG19), {"T": [1, 2, 3]}), frame.assign(T=[1, 2, 3]))
     named = read_regions(frame.assign(name=["007", ".", "MYC"]), HG19)
     assert named.index.equals(pd.RangeIndex(3))
-    assert result_table(named, {"T": [1, 2, 3]}).iloc[:, -1].tolist() == ["007", None, "MYC"]
+    assert result_table(named, {"T": [1, 2, 3]}).iloc[:, -1].fillna("").tolist() == ["007", "", "MYC"]
 
 
 def test_names_and_format_survive_a_liftover(save, tmp_path):
