@@ -2,6 +2,7 @@
 
 import logging
 import math
+import re
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
@@ -125,7 +126,9 @@ def predict(
         prediction = replace(run_prediction(predictor, scope, assessment, results.folder), left_out=left_out)
         results.write_tables(left_out=left_out if len(left_out) else None)
         summary, called, source = prediction.summary, prediction.peaks, source_name(peaks)
-        results.write_report(lambda: prediction_report(source, predictor, summary, left_out, called, results.notes))
+        results.write_report(
+            lambda: prediction_report(source, predictor, scope, summary, left_out, called, results.notes)
+        )
     return prediction
 
 
@@ -175,7 +178,7 @@ def run_prediction(predictor: Predictor, scope: Scope, assessment: pd.DataFrame,
     scores = None
     if scope.regions is not None:
         scores = result_table(scope.regions, {target: result.scores for target, result in results.items()})
-    _note_missing_values(summary, scores, bins)
+    _note_missing_values(summary, scores, bins, scope.chroms)
     write_tables(folder, summary=summary, scores=scores)
     whole_tracks = {target: result.track for target, result in results.items() if result.track is not None}
     return Prediction(summary, {target: result.peaks for target, result in results.items()}, whole_tracks, scores)
@@ -233,13 +236,14 @@ def _one_pass(
     return results
 
 
-def _note_missing_values(summary: pd.DataFrame, scores: pd.DataFrame | None, bins: int) -> None:
+def _note_missing_values(summary: pd.DataFrame, scores: pd.DataFrame | None, bins: int, chroms: list[str]) -> None:
     if scores is None:
         counts, total, unit = summary["bins_without_value"].to_numpy(), bins, "bins"
     else:
         counts, total, unit = scores[summary["target"]].isna().sum().to_numpy(), len(scores), "regions"
     for count, rows in summary[counts > 0].groupby(counts[counts > 0]):
-        causes = "; ".join([*rows["no_value"].dropna()[:1], "the blacklist and other contigs get none"])
+        relevant = [text for text in rows["no_value"].dropna() if set(re.split("[ ,;:]", text)) & set(chroms)]
+        causes = "; ".join([*relevant[:1], "the blacklist and other contigs get none"])
         log.warning(
             "%s: %s of %s %s have no value (%s).", listed(rows["target"], 5), f"{count:,}", f"{total:,}", unit, causes
         )

@@ -66,7 +66,8 @@ def imputation_report(
     used = np.where(nearest["cell"].isin(inputs.references.cells), "yes", "no")
     report.table(nearest.assign(used=used).head(20))
     report.heading("What the model was trained on")
-    report.paragraph(f"Its training cells were {listed(model.card['training_cells'])}. {model.card.get('limits', '')}")
+    cells = (imputer.panel.aliases.get(cell, cell) for cell in model.card["training_cells"])
+    report.paragraph(f"Its training cells were {listed(cells)}. {model.card.get('limits', '')}")
     return report
 
 
@@ -86,8 +87,16 @@ def _opening(imputer: Imputer, name: str, bigwig: Path, peaks: pd.DataFrame | No
         *itself,
         f"{subject} was imputed (predicted) from its {own} and the reference cells of {panel}{called}.",
         trust(imputer),
+        _trust_in_peaks(imputer.accuracy),
         f"Open {bigwig.name} in a genome browser{also}.",
     ]
+
+
+def _trust_in_peaks(accuracy: Accuracy | None) -> str:
+    if not (accuracy and accuracy.peaks):
+        return ""
+    real, found = (round(10 * share) for share in (accuracy.peaks.precision, accuracy.peaks.recall))
+    return f"About {real} of 10 called places should be real, and {found} of 10 real ones are found."
 
 
 def trust(imputer: Imputer) -> str:

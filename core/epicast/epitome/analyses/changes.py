@@ -210,7 +210,7 @@ def _count_peaks(tracks: dict[str, Track], used: dict[str, Track], members: dict
     densities = pd.Series({name: track.peaks_per_megabase for name, track in tracks.items()})
     if densities.min() < densities.max() / 4:
         log.warning(
-            "%s has only %s peaks, so as few of the others' strongest are compared. Weaker changes are missed.",
+            "%s has only %s peaks, so only the other samples' strongest peaks are compared. Weaker changes are missed.",
             *(densities.idxmin(), f"{tracks[densities.idxmin()].count:,}"),
         )
     return pd.DataFrame(

@@ -177,6 +177,7 @@ def _report(panel: Panel, source: str, result: Explanation, notes: Sequence[str]
     called = [f"{target} in {int(own.sum()):,} of {len(own):,}" for target, own in scored.groupby("target")["called"]]
     report.lead(
         f"Of the regions with a score, the model calls {listed(called, _MOST_TARGETS_DRAWN)}.",
+        "The others are blacklisted or were not measured." if len(scored) < len(result.regions) else "",
         "The evidence below shows what the model leaned on, and not what the cell does: a call is safest where your "
         "cell is open and several reference cells are bound.",
         "Open evidence.tsv for every region and reference.",
@@ -199,8 +200,8 @@ def _report(panel: Panel, source: str, result: Explanation, notes: Sequence[str]
         for part, (target, rows) in zip(figure.subfigures(len(drawn), squeeze=False)[:, 0], drawn, strict=True):
             _draw_evidence(part, rows, result.evidence[result.evidence["target"] == target])
 
-    report.heading("Region by region" if len(scored) <= _MOST_REGIONS_LISTED else "The first regions")
-    first = scored.sort_values("region", kind="stable").head(_MOST_REGIONS_LISTED)
+    report.heading("Region by region" if len(scored) <= _MOST_REGIONS_LISTED else "The likeliest regions")
+    first = scored.nlargest(_MOST_REGIONS_LISTED, "probability").sort_values("region", kind="stable")
     for name, row in zip(region_names(first), first.itertuples(), strict=True):
         report.paragraph(
             f"{row.target} at {name} has a probability of {row.probability:.2f} and is "

@@ -130,6 +130,11 @@ def best_setting(accuracy: pd.DataFrame, setting: str) -> pd.DataFrame:
     return pd.DataFrame(rows)
 
 
+def is_clear(gain: float) -> bool:
+    """Training again with another seed can change the accuracy by this much."""
+    return gain > 0.01
+
+
 def name_best(best: pd.DataFrame, setting: str, unit: str = "") -> str:
     """Such as '3 for CTCF, 5 for MAX'."""
     pairs = zip(best[setting], best["target"], strict=True)

@@ -12,6 +12,7 @@ from epicast.epitome.analyses.folds import (
     Folds,
     best_setting,
     draw_accuracy,
+    is_clear,
     name_best,
     plan_folds,
 )
@@ -92,9 +93,10 @@ def _score_cell(folds: Folds, cell: str) -> Iterator[pd.DataFrame]:
 
 def _report(folds: Folds, accuracy: pd.DataFrame, best: pd.DataFrame, notes: Sequence[str]) -> Report:
     report = Report("How many reference cells to use")
+    gain = best["gain_over_largest"].max()
     report.lead(
-        f"The best number of references is {name_best(best, 'references')}, which gains at most "
-        f"{best['gain_over_largest'].max():.3f} in accuracy over using all.",
+        "" if is_clear(gain) else "Dropping references does not clearly help, so keep them all.",
+        f"The highest score is with {name_best(best, 'references')}, which gains at most {gain:.3f} over using all.",
         folds.trust,
         "Open accuracy.tsv for each cell's scores and its farthest reference.",
     )

@@ -114,11 +114,12 @@ def _report(folds: Folds, values: AssayValues, notes: Sequence[str]) -> Report:
     report = Report("Which assay to measure next")
     best = values.ranking.loc[values.ranking["gain_alone"].idxmax()]
     without = values.accuracy.loc[values.accuracy["assays"] == "accessibility", "auprc"].mean()
+    tried = listed(values.ranking["assay"], 5)
     report.lead(
         f"If you can measure one more assay, {best['assay']} adds most: it raises the accuracy from {without:.3f} to "
         f"{without + best['gain_alone']:.3f}."
         if best["gain_alone"] > 0
-        else f"No assay alone raises the accuracy of {without:.3f} that accessibility gives.",
+        else f"No assay that was tried ({tried}) raises the accuracy of {without:.3f} by itself.",
         folds.trust,
         "Open shapley.tsv for each target and cell.",
     )

@@ -12,6 +12,7 @@ from epicast.epitome.analyses.folds import (
     Folds,
     best_setting,
     draw_accuracy,
+    is_clear,
     name_best,
     plan_folds,
 )
@@ -90,9 +91,11 @@ def _width_of(radii: Sequence[int]) -> int:
 def _report(folds: Folds, accuracy: pd.DataFrame, best: pd.DataFrame, notes: Sequence[str]) -> Report:
     report = Report("How widely to compare cells")
     means = accuracy.groupby(["target", "width"])["auprc"].mean().groupby("target")
+    spread = (means.max() - means.min()).max()
     report.lead(
+        "" if is_clear(spread) else "The width over which cells are compared hardly matters, so keep the default.",
         f"The best width is {name_best(best, 'width', ' bp')}, and the best and worst widths differ by at most "
-        f"{(means.max() - means.min()).max():.3f} in accuracy.",
+        f"{spread:.3f} in accuracy.",
         folds.trust,
         "Open accuracy.tsv for each cell's scores.",
     )

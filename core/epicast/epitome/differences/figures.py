@@ -21,7 +21,7 @@ _LABELS_PER_SIDE, _LABEL_SPACING = 10, 0.05
 _SMALLEST_Q = 1e-300
 
 
-def factor_table(report: Report, table: pd.DataFrame, meaning: str) -> None:
+def factor_table(report: Report, table: pd.DataFrame, meaning: str, **headings: str) -> None:
     report.paragraph(
         f"{meaning} An effect of 1 means twice as many open sites, after allowing for each sample's depth and its "
         "leaning to promoters and to sites that most cells have open. The q-value is the share of false findings to "
@@ -29,7 +29,7 @@ def factor_table(report: Report, table: pd.DataFrame, meaning: str) -> None:
     )
     if (table["evidence"] == BY_MOTIF).any():
         report.paragraph(f"A factor without ChIP-seq in the panel is judged by the sites with its motif. {CREDIT}")
-    report.table(worded(table.round({"effect": 2, "turnover": 2})), sortable=True)
+    report.table(worded(table.round({"effect": 2, "turnover": 2}), **headings), sortable=True)
 
 
 def draw_volcano(report: Report, targets: pd.DataFrame, groups: Sequence[str]) -> None:

@@ -33,9 +33,15 @@ def comparison_report(
             draw_activity(report, activity.loc[tested["target"].head(MOST_FACTORS_DRAWN)], "sample")
     columns = ["target", "higher_in", "lower_in", "effect", "q_value", "gained", "lost", "evidence"]
     meaning = (
-        "The effect is positive, and a site gained, where the sample or group that is later in the sheet has more."
+        "The effect is positive where the sample or group that is later in the sheet has more. "
+        "The counts of sites do not allow for depth, so a deeper sample has more of its own: go by the effect."
     )
-    factor_table(report, targets[columns], meaning)
+    shown, is_unclear = targets[columns].copy(), ~(targets["q_value"] < SIGNIFICANT)
+    shown.loc[is_unclear, ["higher_in", "lower_in"]] = "no clear difference", ""
+    headings = (
+        {"gained": f"Sites only in {groups[1]}", "lost": f"Sites only in {groups[0]}"} if len(groups) == 2 else {}
+    )
+    factor_table(report, shown, meaning, **headings)
     if len(regions):
         _top_sites(report, _shown_targets(targets, regions), regions, list(samples["sample"]))
     report.heading("The samples")

@@ -19,6 +19,7 @@ from epicast.epitome.reports.run import (
     likeness,
     richest_chroms,
 )
+from epicast.epitome.scope import Scope
 from epicast.epitome.trust.assessment import FROM_DEEPER
 from epicast.epitome.trust.grades import GRADES, NO_BETTER
 from epicast.genome.motifs import CREDIT
@@ -33,6 +34,7 @@ _GRADE_COLOURS = {"good": "#1b7f4b", "fair": "#d99400", "poor": "#c2452d", NO_BE
 def prediction_report(
     source: str,
     predictor: Predictor,
+    scope: Scope,
     summary: pd.DataFrame,
     left_out: pd.DataFrame,
     peaks: dict[str, pd.DataFrame],
@@ -42,12 +44,14 @@ def prediction_report(
     middle = summary["precision_low"] + summary["precision_high"]
     ranked = summary.loc[middle.sort_values(ascending=False, kind="stable").index]
     report = Report(f"Predicted {listed(summary['target'], 3) if len(summary) < 4 else 'binding'} in {sample}")
-    report.lead(*_opening(predictor, ranked, left_out))
+    *found, next_step = _opening(predictor, ranked, left_out)
+    report.lead(*found, _extent(predictor, scope), next_step)
 
     report.heading("How far to trust each target")
     report.paragraph(
-        "Precision is the share of the called 200 bp bins that a ChIP-seq of this cell would confirm. Each range held "
-        "about 7 of 10 results in ENCODE cells that the model had not seen, at this sample's number of peaks. "
+        "Precision is the share of the called 200 bp bins that a ChIP-seq of this cell would confirm. Each range is a "
+        "forecast for a sample with this many peaks. In ENCODE cells that the model had not seen, the true share fell "
+        "outside it about 30% of the time. "
         f"A target is good where the typical precision is at least {GRADES['good']}, and fair from {GRADES['fair']}."
     )
     if len(drawn := ranked.dropna(subset="precision_low")) > 1:
@@ -70,8 +74,8 @@ def prediction_report(
             _draw_locus(figure, predictor.with_targets([target]), peaks[target], list(nearest.index))
     report.heading("Where each target was measured")
     report.paragraph("These reference cells have a ChIP-seq of the target. Some experiments lack some chromosomes.")
-    headings = {"target": "Target", "references_by_chromosome": "Reference cells"}
-    report.table(ranked[list(headings)].rename(columns=headings), sortable=True)
+    headings = {"target": "Target", "references_by_chromosome": "Reference cells", "no_value": "No value because"}
+    report.table(ranked[list(headings)].fillna("").rename(columns=headings), sortable=True)
     describe_run(report, sample, predictor, nearest, notes)
     return report
 
@@ -112,6 +116,16 @@ def _opening(predictor: Predictor, ranked: pd.DataFrame, left_out: pd.DataFrame)
     ]
 
 
+def _extent(predictor: Predictor, scope: Scope) -> str:
+    """Nothing where most of the genome was predicted."""
+    if scope.regions is not None:
+        return f"Only your {scope.region_count:,} regions were predicted, and their scores are in scores.tsv."
+    chroms = [chrom for chrom in scope.chroms if chrom in predictor.query[ACCESSIBILITY].peaks]
+    sizes = scope.genome.sizes
+    is_most = sum(sizes[chrom] for chrom in chroms) > sum(sizes.values()) / 2
+    return "" if is_most else f"This covers only {listed(chroms, 5)}."
+
+
 def _in_words(row: pd.Series) -> str:
     low, high = (round(10 * row[column]) for column in ("precision_low", "precision_high"))
     return f"about {low} of 10" if low == high else f"{low} to {high} of 10"
@@ -124,11 +138,11 @@ def _target_table(ranked: pd.DataFrame) -> pd.DataFrame:
         "Present in this cell": ranked["active"],
         "Called peaks": ranked["peaks"],
         "Calls that should be real": [
-            _in_words(row) if pd.notna(row["precision_low"]) else "" for _, row in ranked.iterrows()
+            _in_words(row) if pd.notna(row["precision_low"]) and row["peaks"] else "" for _, row in ranked.iterrows()
         ],
         "That range is": ranked["precision_basis"],
         "Reference cells": ranked["references"],
-        "Remarks": ["; ".join(row.dropna()) for _, row in ranked[["no_peaks_because", "no_value"]].iterrows()],
+        "No peaks because": ranked["no_peaks_because"].fillna(""),
     }
     return pd.DataFrame(columns)
 
