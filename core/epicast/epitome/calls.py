@@ -49,6 +49,7 @@ def write_peaks(peaks: pd.DataFrame, stem: str, folder: Path) -> None:
     """Write `stem`.bed and `stem`.narrowPeak, whose signal is the probability. -1 is its word for no p or q."""
     scores = (peaks["probability"] * 1000).round().astype(int)
     columns = peaks["chrom"], peaks["start"], peaks["end"], scores, peaks["probability"], peaks["summit"]
+    # Formatting the rows here is several times as fast as `write_rows`, which adds up over a hundred targets.
     with (
         (folder / f"{stem}.bed").open("w", encoding="utf-8") as bed,
         (folder / f"{stem}.narrowPeak").open("w", encoding="utf-8") as narrow,

@@ -46,18 +46,13 @@ class Predictor:
     def targets(self) -> list[str]:
         return list(self.calibrations)
 
-    @property
-    def given_targets(self) -> list[str]:
-        """The targets whose own peaks the query brings. No model was trained to predict a track from itself."""
-        return [
-            target for target in self.targets if target in self.query and target not in self.model.method.similarity
-        ]
-
     def without_given_targets(self, named: bool) -> "Predictor":
-        """Where the user has `named` the targets, a given one is an error."""
-        if named and self.given_targets:
-            raise EpicastError(f"{listed(self.given_targets)} is both a target and one of the cell's tracks.")
-        return self.with_targets([target for target in self.targets if target not in self.given_targets])
+        """No model was trained to predict a track from itself. Asking for that, with `named` targets, is an error."""
+        further = self.query.keys() - set(self.model.method.similarity)
+        given = [target for target in self.targets if target in further]
+        if named and given:
+            raise EpicastError(f"{listed(given)} is both a target and one of the cell's tracks.")
+        return self.with_targets([target for target in self.targets if target not in given])
 
     def with_query(self, query: Query) -> "Predictor":
         return replace(self, query=query, dna=self.dna and self.dna.with_query(query))
